@@ -11,6 +11,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
         "howdah",
         &[
             "api",
+            "console",
             "control",
             "kubernetes",
             "image",
@@ -27,6 +28,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
         ],
     ),
     ("api", &["control", "access", "protocol", "model"]),
+    ("console", &["control", "access", "protocol", "model"]),
     (
         "control",
         &[
@@ -64,7 +66,8 @@ const ALLOWED: &[(&str, &[&str])] = &[
 const CONFINED: &[(&str, &[&str])] = &[
     ("sqlx", &["store"]),
     ("rattler", &["conda"]),
-    ("axum", &["api"]),
+    ("axum", &["api", "console"]),
+    ("askama", &["console"]),
     ("kube", &["kubernetes"]),
     ("oci-", &["image"]),
 ];

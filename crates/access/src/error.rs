@@ -12,6 +12,8 @@ pub enum AccessError {
     InvalidToken,
     #[error("the user name or the password is wrong")]
     WrongLogin,
+    #[error("the link has been used, or has expired")]
+    InvalidTicket,
     #[error(transparent)]
     Denied(#[from] Denied),
     #[error("too many passwords are waiting to be checked: try again in a moment")]

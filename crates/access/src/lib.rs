@@ -11,6 +11,7 @@ mod passwords;
 mod policy;
 mod projects;
 mod refusals;
+mod tickets;
 mod tokens;
 mod users;
 mod vault;
@@ -33,6 +34,7 @@ pub struct Access {
     store: Store,
     passwords: Arc<passwords::Passwords>,
     refusals: Arc<refusals::Refusals>,
+    tickets: Arc<tickets::Tickets>,
 }
 
 impl Access {
@@ -41,6 +43,7 @@ impl Access {
             store,
             passwords: Arc::default(),
             refusals: Arc::default(),
+            tickets: Arc::default(),
         }
     }
 }

@@ -38,6 +38,15 @@ impl Access {
             self.record_refusal(known.as_ref(), &operation).await?;
             return Err(AccessError::WrongLogin);
         }
+        self.admit(user, operation).await
+    }
+
+    /// For a user who has proved who they are.
+    pub(crate) async fn admit(
+        &self,
+        user: &UserName,
+        operation: Operation,
+    ) -> Result<IssuedToken, AccessError> {
         let new = NewToken {
             label: "login".to_owned(),
             expires_in_seconds: Some(LOGIN_SECONDS),

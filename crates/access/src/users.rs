@@ -121,7 +121,9 @@ impl Access {
         let operation = Operation::new("user.delete", Action::ManageAccess, Resource::Server)
             .detail(format!("user {user}"));
         let change = AccountChange::DeleteUser(user.clone());
-        self.change(principal, operation, ready(Ok(change))).await
+        self.change(principal, operation, ready(Ok(change))).await?;
+        self.tickets.forget(user);
+        Ok(())
     }
 
     pub(crate) async fn existing_user(&self, name: &UserName) -> Result<User, AccessError> {

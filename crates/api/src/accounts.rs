@@ -6,8 +6,8 @@ use axum::http::StatusCode;
 use howdah_control::Control;
 use howdah_model::{ProjectName, UserName};
 use howdah_protocol::account::{
-    AuditRecord, IssuedToken, Login, NewProject, NewToken, NewUser, Project, SetAdministrator,
-    SetMember, SetPassword, TokenInfo, User,
+    AuditRecord, IssuedTicket, IssuedToken, Login, NewProject, NewToken, NewUser, Project,
+    SetAdministrator, SetMember, SetPassword, TokenInfo, User,
 };
 use utoipa_axum::routes;
 
@@ -22,6 +22,7 @@ pub(crate) fn login_route() -> Routes {
 pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(show_caller))
+        .routes(routes!(create_ticket))
         .routes(routes!(list_users, create_user))
         .routes(routes!(show_user, delete_user))
         .routes(routes!(set_password))
@@ -46,6 +47,12 @@ async fn login(State(control): State<Control>, Body(login): Body<Login>) -> Repl
 #[utoipa::path(get, path = "/me", tag = "access", responses((status = OK, description = "The user", body = User)))]
 async fn show_caller(State(control): State<Control>, caller: Caller) -> Reply<User> {
     Ok(Json(control.access().user(&caller, &caller.user).await?))
+}
+
+/// Make a ticket, with which `/console/login?ticket=…` logs the caller in once, within 10 minutes.
+#[utoipa::path(post, path = "/tickets", tag = "access", responses((status = OK, description = "The ticket", body = IssuedTicket)))]
+async fn create_ticket(State(control): State<Control>, caller: Caller) -> Json<IssuedTicket> {
+    Json(control.access().issue_ticket(&caller))
 }
 
 /// All users.

@@ -21,23 +21,10 @@ impl<E: Into<howdah_control::Error>> From<E> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let status = match self.0.code.as_str() {
-            "invalid-request" | "ambiguous" => StatusCode::BAD_REQUEST,
-            "unauthenticated" => StatusCode::UNAUTHORIZED,
-            "denied" => StatusCode::FORBIDDEN,
-            "not-found" => StatusCode::NOT_FOUND,
-            "method-not-allowed" => StatusCode::METHOD_NOT_ALLOWED,
-            "busy" | "outdated-plan" | "conflict" | "outage" | "recoverable" => {
-                StatusCode::CONFLICT
-            }
-            "too-large" => StatusCode::PAYLOAD_TOO_LARGE,
-            "invalid-file" => StatusCode::UNPROCESSABLE_ENTITY,
-            "unavailable" => StatusCode::SERVICE_UNAVAILABLE,
-            _ => {
-                tracing::error!("{}", self.0);
-                StatusCode::INTERNAL_SERVER_ERROR
-            }
-        };
+        let status = StatusCode::from_u16(self.0.http_status()).expect("each is a valid status");
+        if status == StatusCode::INTERNAL_SERVER_ERROR {
+            tracing::error!("{}", self.0);
+        }
         let mut response = (status, Json(ErrorBody { error: *self.0 })).into_response();
         if status == StatusCode::UNAUTHORIZED {
             response

@@ -42,15 +42,16 @@ const MAX_UPLOAD_BYTES: usize = 96 << 20;
 type Routes = OpenApiRouter<Control>;
 type Reply<T> = Result<axum::Json<T>, Failure>;
 
-/// Serves until `stop` returns and the requests in hand are answered.
+/// Serves the API and `pages`, until `stop` returns and the requests in hand are answered.
 pub async fn serve(
     control: Control,
+    pages: Router,
     listener: TcpListener,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> io::Result<()> {
     // Messages are small, and each waits for the one before.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    axum::serve(listener, router(control))
+    axum::serve(listener, router(control).merge(pages))
         .with_graceful_shutdown(stop)
         .await
 }

@@ -42,11 +42,12 @@ pub(crate) struct Peer {
 /// Serves until it is dropped.
 pub async fn serve_tls(
     control: Control,
+    pages: Router,
     listener: TcpListener,
     identity: ServerIdentity,
 ) -> io::Result<Infallible> {
     let acceptor = TlsAcceptor::from(Arc::new(config(&identity).map_err(io::Error::other)?));
-    let (router, seats) = (crate::router(control), Seats::default());
+    let (router, seats) = (crate::router(control).merge(pages), Seats::default());
     loop {
         let Ok((stream, from)) = listener.accept().await else {
             sleep(ACCEPT_PAUSE).await;

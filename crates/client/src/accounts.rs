@@ -2,8 +2,8 @@
 
 use howdah_model::{ProjectName, UserName};
 use howdah_protocol::account::{
-    AuditRecord, Credential, IssuedToken, Login, NewProject, NewToken, NewUser, Project,
-    ProjectRole, SetAdministrator, SetMember, SetPassword, TokenInfo, User,
+    AuditRecord, Credential, IssuedTicket, IssuedToken, Login, NewProject, NewToken, NewUser,
+    Project, ProjectRole, SetAdministrator, SetMember, SetPassword, TokenInfo, User,
 };
 use reqwest::Method;
 
@@ -17,6 +17,10 @@ impl Client {
     /// The owner of this client's token.
     pub fn me(&self) -> Result<User> {
         self.get(&["me"]).send()
+    }
+
+    pub fn create_ticket(&self) -> Result<IssuedTicket> {
+        self.post(&["tickets"]).send()
     }
 
     pub fn users(&self) -> Result<Vec<User>> {

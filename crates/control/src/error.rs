@@ -63,7 +63,9 @@ impl From<Error> for Problem {
                 | StoreError::NewerFormat { .. } => "internal",
                 _ => "conflict",
             },
-            Error::Access(AccessError::InvalidToken | AccessError::WrongLogin) => "unauthenticated",
+            Error::Access(
+                AccessError::InvalidToken | AccessError::InvalidTicket | AccessError::WrongLogin,
+            ) => "unauthenticated",
             Error::Access(AccessError::Denied(_)) => "denied",
             Error::Access(AccessError::Busy) | Error::Engine(EngineError::ShuttingDown) => {
                 "unavailable"

@@ -10,6 +10,7 @@ mod paths;
 mod place;
 pub mod properties;
 mod redact;
+pub mod shell;
 pub mod text;
 mod version;
 pub mod yaml;

@@ -29,7 +29,6 @@ mod reach;
 mod render;
 mod resolve;
 mod schedule;
-mod shell;
 mod snapshot;
 mod staleness;
 mod state;

@@ -7,6 +7,9 @@ use howdah_model::{MASK, ProjectName, UserName};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::ToSchema;
 
+/// The console's, which takes a ticket as its parameter `ticket`.
+pub const LOGIN_PAGE: &str = "/console/login";
+
 /// A password or a token. It travels in JSON, and is masked everywhere else.
 #[derive(Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Credential(String);
@@ -138,6 +141,14 @@ pub struct IssuedToken {
     pub token: Credential,
     #[serde(flatten)]
     pub info: TokenInfo,
+}
+
+/// It gives one login to the console.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct IssuedTicket {
+    pub ticket: Credential,
+    pub expires_at: i64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

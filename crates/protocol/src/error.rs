@@ -56,6 +56,21 @@ impl Problem {
         Some(Self { message, ..first })
     }
 
+    pub fn http_status(&self) -> u16 {
+        match self.code.as_str() {
+            "invalid-request" | "ambiguous" => 400,
+            "unauthenticated" => 401,
+            "denied" => 403,
+            "not-found" => 404,
+            "method-not-allowed" => 405,
+            "busy" | "outdated-plan" | "conflict" | "outage" | "recoverable" => 409,
+            "too-large" => 413,
+            "invalid-file" => 422,
+            "unavailable" => 503,
+            _ => 500,
+        }
+    }
+
     pub fn with_hint(self, hint: impl Into<Option<String>>) -> Self {
         Self {
             hint: hint.into(),

@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 
 use crate::Bytes;
 use crate::adoption::Handover;
-use crate::data::DataChange;
+use crate::data::{DataAction, DataChange};
 use crate::drift::Drift;
 use crate::job::{JobSummary, Purpose};
 use crate::runtime::KubernetesAccess;
@@ -214,6 +214,57 @@ pub struct Plan {
     pub data: Vec<DataChange>,
     pub stages: Vec<PlannedStage>,
     pub warnings: Vec<Diagnostic>,
+}
+
+impl Plan {
+    /// A local host's path without the host's root, which is the only thing in it that differs between hosts.
+    pub fn short_path<'a>(&self, file: &'a FileChange) -> &'a str {
+        let below_root = file.path.split_once(&format!("/hosts/{}/", file.host));
+        below_root
+            .filter(|_| self.local)
+            .map_or(&file.path, |(_, rest)| rest)
+    }
+
+    /// Whether it removes a host, a service, a role or data, or puts data at risk.
+    pub fn takes_something_away(&self) -> bool {
+        const RISKS: [&str; 4] = [
+            "abandoned-data",
+            "lost-host",
+            "forgotten-data",
+            "data-clash",
+        ];
+        self.hosts.iter().any(|host| host.change == Change::Remove)
+            || self
+                .services
+                .iter()
+                .any(|service| service.change == Change::Remove)
+            || self
+                .roles
+                .iter()
+                .any(|role| role.action == RoleAction::Remove)
+            || self
+                .data
+                .iter()
+                .any(|data| data.action != DataAction::Restore)
+            || self.upgrades.iter().any(|upgrade| upgrade.loss.is_some())
+            || self
+                .warnings
+                .iter()
+                .any(|warning| RISKS.contains(&warning.code.as_str()))
+    }
+}
+
+/// A unified diff without the two lines that name the file.
+pub fn hunks(diff: &str) -> &str {
+    let mut parts = diff.splitn(3, '\n');
+    match (parts.next(), parts.next(), parts.next()) {
+        (Some(old), Some(new), Some(rest))
+            if old.starts_with("--- ") && new.starts_with("+++ ") =>
+        {
+            rest
+        }
+        _ => diff,
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{env, io};
 
+use howdah_console::Transport;
 use howdah_control::{Commands, Config, Control};
 use howdah_protocol::error::Problem;
 use tokio::signal::unix::{SignalKind, signal};
@@ -88,9 +89,13 @@ async fn serve(
 
     let others = serve_other_machines(control.clone(), listener);
     let closing = control.clone();
-    let serving = howdah_api::serve(control, network.listener().map_err(failed)?, async move {
-        closing.closed().await
-    });
+    let pages = howdah_console::router(control.clone(), Transport::Loopback);
+    let serving = howdah_api::serve(
+        control,
+        pages,
+        network.listener().map_err(failed)?,
+        async move { closing.closed().await },
+    );
     tokio::select! {
         result = serving => result.map_err(failed),
         Err(problem) = others => Err(problem),
@@ -121,7 +126,8 @@ fn tell_systemd() -> io::Result<()> {
 async fn serve_other_machines(control: Control, listener: &Listener) -> Result<Infallible> {
     let (socket, names) = listener.opened().await.map_err(failed)?;
     let identity = control.server_identity(names).await?;
-    (howdah_api::serve_tls(control, socket, identity).await).map_err(failed)
+    let pages = howdah_console::router(control.clone(), Transport::Tls);
+    (howdah_api::serve_tls(control, pages, socket, identity).await).map_err(failed)
 }
 
 fn lifetime(text: &str) -> std::result::Result<Duration, String> {

@@ -8,6 +8,7 @@ mod bundle;
 mod client;
 mod completions;
 mod config;
+mod console;
 mod daemons;
 mod data;
 mod down;
@@ -69,6 +70,8 @@ pub(crate) enum Command {
     Bundle(bundle::Bundle),
     /// Show services, roles and hosts
     Status(status::Status),
+    /// Print a link that logs you in to the web console
+    Console(console::Console),
     /// List, start, stop or restart services, or choose their dependencies
     Service(service::Service),
     /// Read and change a service's settings
@@ -149,6 +152,7 @@ impl Command {
             Self::Apply(command) => command.run(terminal),
             Self::Adopt(command) => command.run(terminal),
             Self::Status(command) => command.run(terminal),
+            Self::Console(command) => command.run(terminal),
             Self::Service(command) => command.run(terminal),
             Self::Config(command) => command.run(terminal),
             Self::Data(command) => command.run(terminal),

@@ -1,5 +1,6 @@
 //! `howdah up`: from a cluster file to healthy services.
 
+use std::io::IsTerminal as _;
 use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -51,6 +52,7 @@ struct Report<'a> {
     changed: bool,
     job: Option<JobSummary>,
     url: &'a str,
+    console: &'a str,
 }
 
 impl Up {
@@ -60,14 +62,19 @@ impl Up {
         let client = self.supply.deliver(terminal, connect)?;
         let (plan, outcome) = self.converge(&client, terminal, &mut request)?;
         let status = self.wait_for_health(&client, terminal, &plan)?;
+        let console = &console_link(&client);
         let report = Report {
             status: &status,
             changed: plan.changed,
             job: outcome.job,
             url: client.url(),
+            console,
         };
         terminal.say("");
-        terminal.result(&report, &view::status::endpoints(&status, client.url()))?;
+        terminal.result(
+            &report,
+            &view::status::endpoints(&status, client.url(), console),
+        )?;
         let mut services = status.services.iter();
         Ok(
             match services.all(|service| service.health == Health::Healthy) {
@@ -164,6 +171,14 @@ impl Up {
             sleep(POLL_INTERVAL);
         }
     }
+}
+
+/// Output may go to a log that others read. So the link logs in only where it goes to a terminal,
+/// or leads to a server that no other machine can reach, which is one without TLS.
+fn console_link(client: &Client) -> String {
+    let is_private = std::io::stdout().is_terminal() || client.url().starts_with("http://");
+    let login = is_private.then(|| super::console::login_link(client).ok());
+    (login.flatten()).map_or_else(|| format!("{}/console", client.url()), |link| link.url)
 }
 
 /// Leaves out the services whose only ailment is a role that Howdah does not run, or that the plan

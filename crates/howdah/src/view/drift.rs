@@ -1,9 +1,10 @@
 //! Files that were edited by hand.
 
 use howdah_protocol::drift::{Drift, DriftReport};
+use howdah_protocol::plan::hunks;
 
 use super::count;
-use super::plan::{body, hunks};
+use super::plan::body;
 use crate::terminal::text::{Text, dim, plain, yellow};
 
 pub(crate) fn report(report: &DriftReport) -> Text {

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use howdah_protocol::data::DataAction;
-use howdah_protocol::plan::{Change, FileChange, Plan, RoleAction, RoleChange, SettingChange};
+use howdah_protocol::plan::{
+    Change, FileChange, Plan, RoleAction, RoleChange, SettingChange, hunks,
+};
 
 use super::tree::tree;
 use super::{count, some_of};
@@ -129,7 +131,7 @@ fn files(plan: &Plan, full: bool) -> Text {
         .map(|file| (file, shown_diff(file.change, &file.diff, full)))
         .collect();
     let groups = grouped(&shown, |&(file, diff)| {
-        (file.change as u8, short_path(plan, file), diff, &file.note)
+        (file.change as u8, plan.short_path(file), diff, &file.note)
     });
 
     let mut text = Text::default();
@@ -137,7 +139,7 @@ fn files(plan: &Plan, full: bool) -> Text {
         let &(file, diff) = group[0];
         let hosts = some_of(group.iter().map(|(file, _)| &file.host));
         text.line([
-            marked(file.change, short_path(plan, file)),
+            marked(file.change, plan.short_path(file)),
             dim(format!("  on {hosts}")),
         ]);
         text.append(body(file.note.as_deref(), diff));
@@ -179,27 +181,6 @@ pub(super) fn body(note: Option<&str>, diff: &str) -> Text {
     let mut body = Text::from_iter(note.map(|note| [yellow(format!("note: {note}"))]));
     body.append(diff.lines().map(diff_line).collect());
     body.indented().indented()
-}
-
-/// A local host's path without the host's root, which is the only thing in it that differs between hosts.
-fn short_path<'a>(plan: &Plan, file: &'a FileChange) -> &'a str {
-    let below_root = file.path.split_once(&format!("/hosts/{}/", file.host));
-    below_root
-        .filter(|_| plan.local)
-        .map_or(&file.path, |(_, rest)| rest)
-}
-
-/// A unified diff without the two lines that name the file.
-pub(super) fn hunks(diff: &str) -> &str {
-    let mut parts = diff.splitn(3, '\n');
-    match (parts.next(), parts.next(), parts.next()) {
-        (Some(old), Some(new), Some(rest))
-            if old.starts_with("--- ") && new.starts_with("+++ ") =>
-        {
-            rest
-        }
-        _ => diff,
-    }
 }
 
 pub(crate) fn diff_line(line: &str) -> [Span; 1] {

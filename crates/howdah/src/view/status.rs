@@ -160,7 +160,7 @@ pub(crate) fn services(services: &[ServiceStatus]) -> Text {
 }
 
 /// How to reach what is running.
-pub(crate) fn endpoints(status: &Status, url: &str) -> Text {
+pub(crate) fn endpoints(status: &Status, url: &str, console: &str) -> Text {
     let mut text = Text::default();
     for service in &status.services {
         text.paragraph(heading(service));
@@ -180,7 +180,10 @@ pub(crate) fn endpoints(status: &Status, url: &str) -> Text {
             text.append(Text::of([yellow(remark)]).indented());
         }
     }
-    text.paragraph(Text::of([bold("API"), plain(format!("  {url}/api/v1"))]));
+    text.paragraph(Text::columns([
+        [bold("API"), plain(format!("{url}/api/v1"))],
+        [bold("Console"), plain(console)],
+    ]));
     text
 }
 
@@ -222,7 +225,11 @@ mod tests {
         let status = samples::status();
         let mut text = whole(&status);
         text.paragraph(services(&status.services));
-        text.paragraph(endpoints(&status, "http://127.0.0.1:7000"));
+        text.paragraph(endpoints(
+            &status,
+            "http://127.0.0.1:7000",
+            "http://127.0.0.1:7000/console",
+        ));
         insta::assert_snapshot!(text.render(false));
         assert_eq!(
             ailments(&status),

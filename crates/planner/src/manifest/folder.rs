@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use howdah_model::MASK;
+use howdah_model::shell;
 use howdah_protocol::kubernetes::{PodStep, object_name};
 use serde_json::{Value, json};
 
 use super::{ManifestEdit, yaml};
-use crate::{Plan, Work, shell};
+use crate::{Plan, Work};
 
 /// Not a manifest, since a tool that prunes what it once applied would delete the nodes.
 const NODE_LABELS: &str = "label-nodes.sh";

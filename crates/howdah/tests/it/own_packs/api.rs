@@ -113,7 +113,7 @@ fn every_error_has_the_one_shape() {
             "none",
         ),
         ("GET /api/v1/nothing", "", absent, "route"),
-        ("GET /", "", absent, "route"),
+        ("GET /nothing", "", absent, "route"),
         ("DELETE /api/v1/status", "", wrong_method, "method"),
         ("GET /api/v1/login", "", wrong_method, "method"),
         ("POST /agent/v1/link", "", wrong_method, "method"),

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
+use howdah_model::shell::{quoted, words};
 use howdah_protocol::Bytes;
 use howdah_protocol::role::{Check, Launch, Probe};
 use howdah_protocol::task::{Command, Directive, Invocation};
 
 use crate::render::context::{Context, Rendering};
 use crate::render::{Content, Contents, Shown};
-use crate::shell::{quoted, words};
 
 impl Context<'_> {
     pub(super) fn launch_script_path(&self) -> PathBuf {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use howdah_model::shell;
 use howdah_pack as pack;
 use howdah_protocol::role::{Check, Launch};
 use serde_json::{Value, json};
 
 use super::{launch_script, literal};
 use crate::render::context::{Context, Fault, Rendering};
-use crate::shell;
 
 /// Holds a command that has a secret in it, which a manifest must not.
 const SECRET_COMMAND: &str = "HOWDAH_PROBE";

@@ -1,6 +1,6 @@
 //! Words for a POSIX shell.
 
-pub(crate) fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./:=@,+".contains(letter);
     match !word.is_empty() && word.chars().all(is_plain) {
         true => word.to_owned(),
@@ -8,6 +8,6 @@ pub(crate) fn quoted(word: &str) -> String {
     }
 }
 
-pub(crate) fn words(words: &[String]) -> String {
+pub fn words(words: &[String]) -> String {
     Vec::from_iter(words.iter().map(|word| quoted(word))).join(" ")
 }

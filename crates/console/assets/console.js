@@ -1,0 +1,226 @@
+// Keeps pages current, and adds what links and forms cannot do. Every page works without it.
+//
+// Templates ask for its help with attributes, which docs/console.md lists.
+
+const QUICKEST_POLL = 500;
+/** A page takes up at most about a tenth of a server's core, however slow it is to render. */
+const REST_PER_WORK = 10;
+const TYPING_PAUSE = 150;
+
+/**
+ * @param {string} selector
+ * @param {ParentNode} root
+ */
+const all = (selector, root = document) =>
+  /** @type {HTMLElement[]} */ ([...root.querySelectorAll(selector)]);
+
+/**
+ * Handles events on all elements that match, present and future.
+ * @param {string} type
+ * @param {string} selector
+ * @param {(element: any, event: any) => void} handle
+ */
+function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target instanceof Element && event.target.closest(selector);
+    if (element) handle(element, event);
+  });
+}
+
+// Times
+
+/** The Swedish form is that of ISO 8601, which reads the same in every language. */
+const localTime = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium" });
+
+/** @param {ParentNode} root */
+function localize(root) {
+  for (const time of all("time[data-form]", root)) {
+    const local = localTime.format(new Date(time.getAttribute("datetime") ?? 0));
+    time.title = local;
+    if (time.dataset.form === "full") time.textContent = local;
+    if (time.dataset.form === "time") time.textContent = local.slice(local.indexOf(" ") + 1);
+  }
+}
+
+// Live regions
+
+/** Whether these are open is the reader's choice, and no longer the server's. */
+const toggled = new WeakSet();
+on("click", "summary", (summary) => toggled.add(summary.parentElement));
+
+/** @param {Node} node */
+const idOf = (node) => (node instanceof Element && node.getAttribute("id")) || "";
+
+/**
+ * Makes a node like another by the least change, so that focus, selection and typed text stay.
+ * @param {ChildNode} old
+ * @param {ChildNode} fresh
+ */
+function patch(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (!(old instanceof Element && fresh instanceof Element)) {
+    old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (name === "aria-busy" || (name === "open" && toggled.has(old))) continue;
+    const value = fresh.getAttribute(name);
+    if (value === null) old.removeAttribute(name);
+    else if (value !== old.getAttribute(name)) old.setAttribute(name, value);
+  }
+  const wanted = [...fresh.childNodes];
+  const wantedIds = new Set(wanted.map(idOf));
+  /** @type {Map<string, ChildNode>} */
+  const byId = new Map();
+  for (const child of [...old.children].filter(idOf)) {
+    if (wantedIds.has(idOf(child))) byId.set(idOf(child), child);
+    else child.remove();
+  }
+  let next = old.firstChild;
+  for (const child of wanted) {
+    const id = idOf(child);
+    // Spare text, such as that between removed rows, must not make an element move and lose focus.
+    while (child instanceof Element && next instanceof Text) {
+      const spare = next;
+      next = next.nextSibling;
+      spare.remove();
+    }
+    const candidate = id ? byId.get(id) : next && !idOf(next) ? next : undefined;
+    const match = candidate?.nodeName === child.nodeName ? candidate : undefined;
+    if (match && match === next) next = match.nextSibling;
+    else old.insertBefore(match ?? child, next);
+    if (match) patch(match, child);
+  }
+  while (next) {
+    const spare = next;
+    next = next.nextSibling;
+    spare.remove();
+  }
+}
+
+/** @param {Element} log */
+const isAtEnd = (log) => log.scrollHeight - log.scrollTop - log.clientHeight < 24;
+
+/** @param {Set<Element>} except the logs in which the reader has scrolled back */
+function followLogs(except = new Set()) {
+  for (const log of all("[data-follow]")) {
+    if (!except.has(log)) log.scrollTop = log.scrollHeight;
+  }
+}
+
+/** @param {Document} page */
+function show(page) {
+  localize(page);
+  const scrolledBack = new Set(all("[data-follow]").filter((log) => !isAtEnd(log)));
+  for (const region of all("#heading, [id][data-live]")) {
+    const fresh = page.getElementById(region.id);
+    if (fresh) patch(region, fresh);
+  }
+  document.title = page.title;
+  followLogs(scrolledBack);
+}
+
+/** @param {"offline" | "ended" | null} id */
+function warn(id) {
+  for (const notice of all("#offline, #ended")) notice.hidden = notice.id !== id;
+}
+
+let timer = 0;
+let request = new XMLHttpRequest();
+
+/** Unlike `fetch`, this parses the page itself, so the script never turns a string into markup. */
+function refresh() {
+  clearTimeout(timer);
+  request.abort();
+  const began = performance.now();
+  request = new XMLHttpRequest();
+  request.open("GET", location.href);
+  request.responseType = "document";
+  request.timeout = 30_000;
+  request.onload = request.onerror = request.ontimeout = () => {
+    const { status, responseXML: page } = request;
+    if (!page || status >= 500) {
+      warn("offline");
+    } else if (status !== 200 || !page.querySelector("body.inside")) {
+      warn("ended");
+      return;
+    } else {
+      warn(null);
+      show(page);
+    }
+    schedule(Math.min((performance.now() - began) * REST_PER_WORK, 10_000));
+  };
+  request.send();
+}
+
+const isLive = () => "repeatable" in document.body.dataset && all("[data-live]").length > 0;
+
+function schedule(atLeast = 0) {
+  if (!isLive() || document.hidden) return;
+  const wishes = all("[data-live]").map((region) => Number(region.dataset.live));
+  timer = setTimeout(refresh, Math.max(QUICKEST_POLL, Math.min(...wishes), atLeast));
+}
+
+document.addEventListener("visibilitychange", () => {
+  if (isLive() && !document.hidden) refresh();
+});
+
+// Forms
+
+on("input", "form[data-instant]", (/** @type {HTMLFormElement} */ form) => {
+  const query = new URLSearchParams();
+  for (const [name, value] of new FormData(form)) {
+    if (value) query.append(name, String(value));
+  }
+  const url = location.pathname + (query.size ? `?${query}` : "");
+  clearTimeout(timer);
+  request.abort();
+  timer = setTimeout(() => {
+    history.replaceState(null, "", url);
+    for (const wayBack of all(".foot [name=next]")) wayBack.setAttribute("value", url);
+    refresh();
+  }, TYPING_PAUSE);
+});
+
+on("submit", "form[method=post]", (form, /** @type {SubmitEvent} */ event) => {
+  if (form.querySelector("[aria-busy]")) event.preventDefault();
+  else event.submitter?.setAttribute("aria-busy", "true");
+});
+
+// The browser may bring a page back just as it was left.
+addEventListener("pageshow", () => {
+  for (const button of all("[aria-busy]")) button.removeAttribute("aria-busy");
+});
+
+on("click", "[data-back]", () => history.back());
+
+on("click", "[data-copy]", async (/** @type {HTMLElement} */ button) => {
+  const source = button.previousElementSibling;
+  if (!source) return;
+  getSelection()?.selectAllChildren(source);
+  await navigator.clipboard.writeText(source.textContent ?? "");
+  button.textContent = button.dataset.copy ?? "";
+});
+
+// Keys: `/` goes to the search, and `g` and a letter to a section.
+
+let previousKey = "";
+on("keydown", "body", (_, /** @type {KeyboardEvent} */ event) => {
+  const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const [search] = all("input[type=search]");
+  if (event.key === "/" && search) {
+    event.preventDefault();
+    search.focus();
+  } else if (previousKey === "g") {
+    all("[data-key]").find((link) => link.dataset.key === event.key)?.click();
+  }
+  previousKey = event.key;
+});
+
+localize(document);
+followLogs();
+schedule();
+for (const form of document.forms) {
+  if ("automatic" in form.dataset) form.requestSubmit();
+}

@@ -1,0 +1,131 @@
+//! One host, and the changes that concern it as a whole.
+
+use howdah_model::HostName;
+use howdah_model::cluster_file::Maintenance;
+use howdah_protocol::host::HostState;
+use howdah_protocol::status::{Decommission, RoleStatus};
+use howdah_protocol::topology::{TopologyChange, TopologyRequest};
+
+use super::hosts::Host;
+use crate::prelude::*;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().route("/console/hosts/{host}", get(show).post(plan))
+}
+
+#[derive(Template)]
+#[template(path = "host.html")]
+struct Details<'a> {
+    host: &'a Host<'a>,
+    may_change: bool,
+}
+
+async fn show(visit: Visit, Path(name): Path<HostName>) -> Reply<Page> {
+    let Visit { control, user, .. } = &visit;
+    let mut known = control.hosts(user).await?;
+    known.retain(|host| host.name.matches(name.as_str()));
+    let missing = || Failure::not_found(say!("there is no host `{name}`", "主机 `{name}` 不存在"));
+    let cluster = known.first().ok_or_else(missing)?.cluster.as_ref();
+    let status = control.status(user, cluster).await?;
+    let host = &Host::join(&known, &status)[0];
+    let may_change = match cluster {
+        Some(cluster) => visit.may_in(Action::Change, cluster).await?,
+        None => false,
+    };
+    Ok(Page::new(
+        Section::Hosts,
+        &host.info.name,
+        &Details { host, may_change },
+    )
+    .crumb(t("Hosts", "主机"), "/console/hosts")
+    .beside(host.badges()))
+}
+
+impl Details<'_> {
+    /// Each with its name in the form.
+    fn offers(&self) -> Vec<(&'static str, &'static str)> {
+        let mut offers = match self.host.is_in_maintenance() {
+            true => vec![("end-maintenance", t("End maintenance", "结束维护"))],
+            false => vec![
+                ("begin-maintenance", t("Begin maintenance", "开始维护")),
+                ("stop", t("Stop roles for maintenance", "停止角色并维护")),
+            ],
+        };
+        offers.push(
+            match self
+                .host
+                .roles
+                .iter()
+                .any(|(_, role)| role.decommission.is_some())
+            {
+                true => ("recommission", t("Recommission", "恢复服役")),
+                false => ("decommission", t("Decommission", "退役")),
+            },
+        );
+        offers.push(("remove", t("Remove from the cluster", "从集群移除")));
+        offers
+    }
+}
+
+fn remarks(role: &RoleStatus) -> Vec<String> {
+    let restarts = role.restarts;
+    let remarks = [
+        role.reason.clone(),
+        (restarts > 0).then(|| {
+            say!(
+                "Restarts after a crash: {restarts}",
+                "崩溃后重启次数:{restarts}"
+            )
+        }),
+        (role.stale).then(|| {
+            t(
+                "It runs with settings that have since changed",
+                "仍在使用旧配置运行",
+            )
+            .to_owned()
+        }),
+        role.decommission.map(|progress| match progress {
+            Decommission::Draining => t("Decommissioning", "退役中").to_owned(),
+            Decommission::Drained => t("Decommissioned", "已退役").to_owned(),
+        }),
+        role.limits_gap.clone(),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+async fn plan(visit: Visit, Path(host): Path<HostName>, form: Fields) -> Reply<Redirect> {
+    use TopologyChange::{Decommission, Recommission, RemoveHost, SetMaintenance};
+
+    let (hosts, role) = (vec![host.clone()], None);
+    let maintain = |hosts, maintenance| SetMaintenance { hosts, maintenance };
+    let (words, change) = match form.get("change").unwrap_or_default() {
+        "begin-maintenance" => (
+            "host maintenance on",
+            maintain(hosts, Some(Maintenance::Untouched)),
+        ),
+        "stop" => (
+            "host maintenance on --stop",
+            maintain(hosts, Some(Maintenance::Stopped)),
+        ),
+        "end-maintenance" => ("host maintenance off", maintain(hosts, None)),
+        "decommission" => ("host decommission", Decommission { role, hosts }),
+        "recommission" => ("host recommission", Recommission { role, hosts }),
+        "remove" => ("host remove", RemoveHost { host: host.clone() }),
+        _ => {
+            return Err(Failure::invalid(t(
+                "there is no such change",
+                "不支持该变更",
+            )));
+        }
+    };
+    let request = TopologyRequest {
+        change,
+        no_restart: Default::default(),
+        allow_outage: Default::default(),
+    };
+    let plan = visit
+        .control
+        .plan_topology(&visit.user, None, request)
+        .await?;
+    Ok(visit.review(&plan, Command::new(words).arg(host)))
+}

@@ -1,0 +1,61 @@
+//! The entries of the navigation.
+
+use howdah_access::{Action, Principal, Resource, authorize};
+
+use crate::language::t;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Section {
+    /// For a page that belongs to no entry.
+    None,
+    Overview,
+    Hosts,
+    Jobs,
+    Audit,
+}
+
+pub(crate) struct Entry {
+    pub section: Section,
+    pub label: &'static str,
+    pub href: &'static str,
+    /// Typed after `g`, it goes there.
+    pub key: char,
+    /// An SVG path, to be stroked in a square of 16.
+    pub icon: &'static str,
+}
+
+pub(crate) fn entries(user: &Principal) -> Vec<Entry> {
+    let mut entries = vec![
+        Entry {
+            section: Section::Overview,
+            label: t("Overview", "总览"),
+            href: "/console",
+            key: 'o',
+            icon: "M2 2h5v6H2zM9 2h5v3H9zM9 7h5v7H9zM2 10h5v4H2z",
+        },
+        Entry {
+            section: Section::Hosts,
+            label: t("Hosts", "主机"),
+            href: "/console/hosts",
+            key: 'h',
+            icon: "M2 2.5h12v4.5H2zM2 9h12v4.5H2zM4.5 4.75h.5M4.5 11.25h.5",
+        },
+        Entry {
+            section: Section::Jobs,
+            label: t("Jobs", "作业"),
+            href: "/console/jobs",
+            key: 'j',
+            icon: "M2 3.5h6M5 8h7M9 12.5h5",
+        },
+    ];
+    if authorize(user, Action::ReadAudit, &Resource::Server).is_ok() {
+        entries.push(Entry {
+            section: Section::Audit,
+            label: t("Audit", "审计"),
+            href: "/console/audit",
+            key: 'u',
+            icon: "M8 1.5l5.5 2v4c0 3.5-2.5 6-5.5 7-3-1-5.5-3.5-5.5-7v-4zM5.5 8l2 2 3-4",
+        });
+    }
+    entries
+}

@@ -1,0 +1,106 @@
+//! A session is one of the user's ordinary tokens, in a cookie.
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, HeaderName};
+use axum::middleware::Next;
+use axum::response::{IntoResponse as _, Redirect, Response};
+use howdah_access::{AccessError, Principal};
+use howdah_model::Digest;
+use howdah_protocol::account::{IssuedToken, LOGIN_PAGE};
+
+use crate::failure::{Failure, Reply};
+use crate::fields::Fields;
+use crate::language::t;
+use crate::reader::Reader;
+use crate::{Console, Transport, cookies, guard, ui};
+
+pub(crate) const PROOF_FIELD: &str = "csrf";
+/// Room for the largest cluster file, with every byte escaped.
+const MAX_FORM_BYTES: usize = 3 * howdah_model::yaml::MAX_BYTES;
+
+#[derive(Clone)]
+pub(crate) struct Session {
+    pub user: Principal,
+    pub token_id: String,
+    /// Each form repeats it. Another site can neither read it nor work it out.
+    pub proof: String,
+}
+
+impl Session {
+    async fn of(console: &Console, headers: &HeaderMap) -> Reply<Option<Self>> {
+        let cookie = cookies::read(headers, &cookie_name(headers));
+        let Some((id, token)) = cookie.and_then(|cookie| cookie.split_once('.')) else {
+            return Ok(None);
+        };
+        match console.control.access().authenticate(token).await {
+            Ok(user) => Ok(Some(Self {
+                user,
+                token_id: id.to_owned(),
+                proof: Digest::of(format!("form of {token}")).to_string(),
+            })),
+            Err(AccessError::InvalidToken) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Reads the form, and leaves it for the handler if one of this session's pages has sent it.
+    async fn check_form(&self, request: &mut Request) -> Reply<()> {
+        let body = std::mem::take(request.body_mut());
+        let mut form = Fields::of_body(body, MAX_FORM_BYTES).await?;
+        // Comparing digests tells nothing of how much of a guess is right.
+        if form.take(PROOF_FIELD).map(Digest::of) != Some(Digest::of(&self.proof)) {
+            let message = t(
+                "this form is not from your present session: reload its page and send it again",
+                "此表单不属于当前会话:请刷新其页面后重新提交",
+            );
+            return Err(Failure::new("denied", message));
+        }
+        request.extensions_mut().insert(form);
+        Ok(())
+    }
+}
+
+/// Sends anyone who has no session to the login page, before any body is read.
+pub(crate) async fn require(
+    State(console): State<Console>,
+    mut request: Request,
+    next: Next,
+) -> Reply<Response> {
+    let mut reader = Reader::clone(&Reader::current());
+    let Some(session) = Session::of(&console, request.headers()).await? else {
+        let login = ui::url(LOGIN_PAGE, [("next", reader.way_back())]);
+        return Ok(Redirect::to(&login).into_response());
+    };
+    reader.session = Some(session.clone());
+    let answer = async move {
+        if !request.method().is_safe()
+            && let Err(failure) = session.check_form(&mut request).await
+        {
+            return failure.into_response();
+        }
+        request.extensions_mut().insert(session);
+        next.run(request).await
+    };
+    Ok(reader.during(answer).await)
+}
+
+pub(crate) fn begin(
+    transport: Transport,
+    headers: &HeaderMap,
+    IssuedToken { token, info }: &IssuedToken,
+) -> [(HeaderName, String); 1] {
+    let seconds = (info.expires_at).map_or(0, |end| (end - info.created_at) / 1000);
+    let value = format!("{}.{}", info.id, token.expose());
+    cookies::write(transport, &cookie_name(headers), &value, seconds)
+}
+
+pub(crate) fn end(transport: Transport, headers: &HeaderMap) -> [(HeaderName, String); 1] {
+    cookies::write(transport, &cookie_name(headers), "", 0)
+}
+
+/// Cookies ignore ports, and several servers can run side by side.
+fn cookie_name(headers: &HeaderMap) -> String {
+    let host = guard::text(headers, "host").and_then(|host| host.rsplit_once(':'));
+    let port = host.and_then(|(_, port)| port.parse::<u16>().ok());
+    format!("howdah-session-{}", port.unwrap_or_default())
+}

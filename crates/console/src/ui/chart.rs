@@ -1,0 +1,165 @@
+//! Line charts and meters, as SVG.
+
+use std::fmt::{Display, Write as _};
+
+use askama::Template;
+use askama::filters::HtmlSafe;
+
+use super::{Html, Moment as _, Tone, Unit};
+use crate::language::{Translate as _, say};
+
+/// The plot is a square of this size, which the stylesheet stretches.
+const SIDE: f64 = 1000.0;
+/// As many as there are colours that can be told apart.
+const MAX_SERIES: usize = 8;
+
+#[derive(Template)]
+#[template(path = "ui/chart.html")]
+pub struct Chart {
+    title: String,
+    unit: Unit,
+    series: Vec<Series>,
+}
+
+struct Series {
+    label: String,
+    /// Never empty.
+    points: Vec<(i64, f64)>,
+}
+
+struct Bounds {
+    from: i64,
+    to: i64,
+    bottom: f64,
+    top: f64,
+}
+
+impl Chart {
+    pub fn new(title: impl Display, unit: Unit) -> Self {
+        Self {
+            title: title.to_string(),
+            unit,
+            series: Vec::new(),
+        }
+    }
+
+    /// The points are in order of time.
+    pub fn series(
+        mut self,
+        label: impl Display,
+        points: impl IntoIterator<Item = (i64, f64)>,
+    ) -> Self {
+        let points = Vec::from_iter(points.into_iter().filter(|(_, value)| value.is_finite()));
+        if !points.is_empty() {
+            let label = label.to_string();
+            self.series.push(Series { label, points });
+        }
+        self
+    }
+
+    /// Of too many, those that are highest now.
+    fn shown(&self) -> Vec<&Series> {
+        let mut series = Vec::from_iter(&self.series);
+        if series.len() > MAX_SERIES {
+            series.sort_by(|one, other| other.latest().total_cmp(&one.latest()));
+            series.truncate(MAX_SERIES);
+        }
+        series
+    }
+
+    fn omission(&self) -> Option<String> {
+        let all = self.series.len();
+        (all > MAX_SERIES).then(|| {
+            say!(
+                "The highest {MAX_SERIES} of {all}",
+                "共 {all} 条,显示最高的 {MAX_SERIES} 条"
+            )
+        })
+    }
+
+    fn bounds(&self) -> Option<Bounds> {
+        let shown = self.shown();
+        let points = || shown.iter().flat_map(|series| &series.points);
+        let values = || points().map(|(_, value)| *value);
+        Some(Bounds {
+            from: points().map(|(at, _)| *at).min()?,
+            to: points().map(|(at, _)| *at).max()?,
+            bottom: match values().fold(0.0, f64::min) {
+                least if least < 0.0 => -self.unit.round_up(-least),
+                _ => 0.0,
+            },
+            top: self.unit.round_up(values().fold(0.0, f64::max)),
+        })
+    }
+}
+
+impl HtmlSafe for Chart {}
+
+impl Bounds {
+    /// From the top down.
+    fn marks(&self, unit: &Unit) -> [String; 3] {
+        [self.top, self.top.midpoint(self.bottom), self.bottom].map(|value| unit.show(value))
+    }
+}
+
+impl Series {
+    fn latest(&self) -> f64 {
+        self.points.last().map_or(0.0, |(_, value)| *value)
+    }
+
+    /// The line breaks where samples are missing, so that silence does not look like a trend.
+    fn path(&self, bounds: &Bounds) -> String {
+        let mut steps = Vec::from_iter(self.points.windows(2).map(|two| two[1].0 - two[0].0));
+        steps.sort_unstable();
+        let usual = steps.get(steps.len().saturating_sub(1) / 2).unwrap_or(&0);
+        let mut path = String::new();
+        for run in (self.points).chunk_by(|one, next| next.0 - one.0 <= 4 * usual) {
+            let mut verb = 'M';
+            for (at, value) in run {
+                let x =
+                    SIDE - (bounds.to - at) as f64 / (bounds.to - bounds.from).max(1) as f64 * SIDE;
+                let y = (bounds.top - value) / (bounds.top - bounds.bottom) * SIDE;
+                let _ = write!(path, "{verb}{x:.0} {y:.0}");
+                verb = 'L';
+            }
+            // It makes a lone point visible.
+            path.push_str("h0");
+        }
+        path
+    }
+}
+
+/// How full something is, as a bar and a percentage.
+pub fn meter(fraction: f64) -> Html {
+    #[derive(Template)]
+    #[template(path = "ui/meter.html")]
+    struct Meter {
+        percent: u32,
+        tone: Tone,
+    }
+
+    let percent = (fraction * 100.0).round() as u32;
+    let tone = match percent {
+        ..80 => Tone::Busy,
+        80..90 => Tone::Warn,
+        90.. => Tone::Bad,
+    };
+    Html::of(&Meter { percent, tone })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_breaks_at_a_gap_and_skips_what_is_no_number() {
+        let points = [(0, 0.0), (10, 1.0), (20, 2.0), (30, f64::NAN), (100, 2.0)];
+        let chart = Chart::new("<b>", Unit::Number).series("<i>", points);
+        let markup = chart.to_string();
+        assert!(
+            markup.contains(r#"d="M0 1000L100 500L200 0h0M1000 0h0""#),
+            "{markup}"
+        );
+        assert!(!markup.contains("<b>") && !markup.contains("<i>"));
+    }
+}

@@ -1,0 +1,30 @@
+//! The components that pages are made of. Each takes text, and escapes it.
+
+mod badge;
+mod chart;
+mod command;
+mod diff;
+mod field;
+mod html;
+mod links;
+mod navigation;
+mod notice;
+mod paging;
+mod plan;
+mod time;
+mod units;
+
+pub use self::badge::{Badged, Tone, badge};
+pub use self::chart::{Chart, meter};
+pub use self::command::Command;
+pub use self::diff::diff;
+pub use self::field::{Field, csrf, matches, search};
+pub use self::html::Html;
+pub use self::links::{after, host_url, link_button, service_url, url, with_query};
+pub use self::navigation::{Steps, Tabs};
+pub use self::notice::{Empty, diagnostics, notice, problem, prose};
+pub(crate) use self::paging::paged;
+pub use self::paging::{Pager, ROWS};
+pub use self::plan::plan;
+pub use self::time::{Moment, duration, now};
+pub use self::units::{Unit, count, some_of};

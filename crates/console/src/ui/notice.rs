@@ -1,0 +1,84 @@
+//! Messages: notices, problems, and what stands in for an empty list.
+
+use std::fmt::Display;
+
+use askama::Template;
+use askama::filters::HtmlSafe;
+use howdah_model::Diagnostic;
+use howdah_protocol::error::Problem;
+
+use super::{Html, Tone};
+use crate::language::Translate as _;
+
+/// A sentence whose `quoted` parts are code, as in all of Howdah's messages.
+pub fn prose(text: impl Display) -> Html {
+    #[derive(Template)]
+    #[template(path = "ui/prose.html")]
+    struct Prose<'a> {
+        parts: Vec<&'a str>,
+    }
+
+    let text = text.to_string();
+    let parts = Vec::from_iter(text.split('`'));
+    match parts.len() % 2 {
+        1 => Html::of(&Prose { parts }),
+        _ => Html::text(&text),
+    }
+}
+
+pub fn notice(tone: Tone, text: impl Display) -> Html {
+    #[derive(Template)]
+    #[template(
+        ext = "html",
+        source = r#"<p class="notice {{ self.0 }}">{{ self.1 }}</p>"#
+    )]
+    struct Notice(Tone, Html);
+
+    Html::of(&Notice(tone, prose(text)))
+}
+
+pub fn problem(problem: &Problem) -> Html {
+    #[derive(Template)]
+    #[template(path = "ui/problem.html")]
+    struct Refusal<'a> {
+        problem: &'a Problem,
+    }
+
+    Html::of(&Refusal { problem })
+}
+
+pub fn diagnostics(list: &[Diagnostic]) -> Html {
+    #[derive(Template)]
+    #[template(path = "ui/diagnostics.html")]
+    struct Diagnostics<'a> {
+        list: &'a [Diagnostic],
+    }
+
+    Html::of(&Diagnostics { list })
+}
+
+/// Says why there is nothing to show, and what to do next.
+#[derive(Template)]
+#[template(path = "ui/empty.html")]
+pub struct Empty {
+    title: String,
+    advice: Html,
+    links: Vec<(String, String)>,
+}
+
+impl Empty {
+    pub fn new(title: impl Display, advice: impl Display) -> Self {
+        Self {
+            title: title.to_string(),
+            advice: prose(advice),
+            links: Vec::new(),
+        }
+    }
+
+    pub fn link(mut self, label: impl Display, href: impl Display) -> Self {
+        self.links.push((label.to_string(), href.to_string()));
+        self
+    }
+}
+
+impl HtmlSafe for Empty {}

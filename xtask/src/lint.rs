@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use crate::browser;
 use crate::shell::{Run as _, cargo, root};
 use crate::tools::{self, Tools};
 
@@ -21,7 +22,8 @@ pub(crate) fn check() -> Result<()> {
     ])
     .run()?;
 
-    let tools = Tools::install(&[tools::JDK, tools::SHELLCHECK, tools::PYTHON])?;
+    let tools = Tools::install(&[tools::JDK, tools::SHELLCHECK, tools::PYTHON, tools::NODE])?;
+    browser::lint(&tools)?;
     let mut sources = Vec::new();
     for folder in [".ci", "crates", "examples", "packaging", "packs", "xtask"] {
         collect(&root().join(folder), &mut sources)?;
@@ -59,6 +61,7 @@ pub(crate) fn check() -> Result<()> {
 fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     for entry in fs::read_dir(folder)? {
         match entry?.path() {
+            path if path.ends_with("node_modules") => {}
             path if path.is_dir() => collect(&path, files)?,
             path => files.push(path),
         }

@@ -4,6 +4,7 @@ mod bench;
 mod bench_hosts;
 mod bench_kubernetes;
 mod bench_rolling;
+mod browser;
 mod dist;
 mod edges;
 mod lab;
@@ -37,6 +38,8 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   bench lint DIR  Time `pack lint` of a folder of packs, such as the 113 TDH packs
   fuzz [OPTIONS]  Feed generated files to the parsers: --seconds N, --seed N, --only TARGET
   dist [OPTIONS]  Build the tarball and the .deb: --binary FILE, --out DIR
+  screenshots DIR
+                  Take pictures of each kind of page of the running server's console
   lock PACK       Write the Maven locks of the pack in that folder";
 
 fn main() -> Result<()> {
@@ -66,6 +69,7 @@ fn main() -> Result<()> {
             .args(options)
             .run(),
         ["dist", options @ ..] => dist::run(options),
+        ["screenshots", folder] => browser::screenshots(&absolute(folder)?),
         ["lock", pack] => tools::software_helper()?
             .arg("lock")
             .arg(absolute(pack)?)
@@ -92,7 +96,14 @@ fn slow_tests(module: &str, filter: &[&str], further: &[Tool]) -> Result<()> {
 }
 
 fn test(harness_arguments: &[&str], further: &[Tool]) -> Result<()> {
-    let tools = Tools::install(&[&[tools::JDK, tools::PYTHON, tools::GIT], further].concat())?;
+    let tools = Tools::install(
+        &[
+            &[tools::JDK, tools::PYTHON, tools::GIT, tools::NODE],
+            further,
+        ]
+        .concat(),
+    )?;
+    browser::install(&tools)?;
     let mut test = cargo(["test", "--locked", "--workspace", "--no-fail-fast", "--"]);
     test.args(harness_arguments)
         .env("PATH", tools.path())

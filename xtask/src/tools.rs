@@ -37,6 +37,16 @@ pub(crate) const SHELLCHECK: Tool = Tool {
     trial: &["shellcheck", "--version"],
     package: "shellcheck",
 };
+pub(crate) const NODE: Tool = Tool {
+    trial: &[
+        "npm",
+        "exec",
+        "--offline",
+        "--call",
+        "node -e 'process.exit(+(parseInt(process.versions.node) < 20))'",
+    ],
+    package: "nodejs=22",
+};
 /// What `xtask/kubernetes.sh` looks for on the `PATH`.
 pub(crate) const KUBERNETES: &[Tool] = &[
     Tool {
@@ -132,7 +142,7 @@ pub(crate) fn install_for_nodes() -> Result<()> {
     ])
 }
 
-fn install_system_packages(packages: &[&str]) -> Result<()> {
+pub(crate) fn install_system_packages(packages: &[&str]) -> Result<()> {
     let states = command("dpkg-query")
         .args(["--show", "--showformat", "${db:Status-Status}\n"])
         .args(packages)

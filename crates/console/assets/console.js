@@ -158,7 +158,7 @@ const isLive = () => "repeatable" in document.body.dataset && all("[data-live]")
 function schedule(atLeast = 0) {
   if (!isLive() || document.hidden) return;
   const wishes = all("[data-live]").map((region) => Number(region.dataset.live));
-  timer = setTimeout(refresh, Math.max(QUICKEST_POLL, Math.min(...wishes), atLeast));
+  timer = window.setTimeout(refresh, Math.max(QUICKEST_POLL, Math.min(...wishes), atLeast));
 }
 
 document.addEventListener("visibilitychange", () => {
@@ -175,7 +175,7 @@ on("input", "form[data-instant]", (/** @type {HTMLFormElement} */ form) => {
   const url = location.pathname + (query.size ? `?${query}` : "");
   clearTimeout(timer);
   request.abort();
-  timer = setTimeout(() => {
+  timer = window.setTimeout(() => {
     history.replaceState(null, "", url);
     for (const wayBack of all(".foot [name=next]")) wayBack.setAttribute("value", url);
     refresh();

@@ -4,6 +4,7 @@ mod as_saved;
 mod authoring;
 mod bundled;
 mod command_line;
+mod console;
 mod images;
 mod init;
 mod kubernetes;

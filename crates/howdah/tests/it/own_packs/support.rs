@@ -23,7 +23,7 @@ pub(super) const IDLE: &str = "roles: [{name: IDLE, command: [sleep, '3600'], se
 
 impl Site {
     /// Pack IDLE as `idle1`, on hosts `a` and `b`, and running.
-    pub(super) fn idling() -> Self {
+    pub(crate) fn idling() -> Self {
         let site = Self::new();
         site.pack("IDLE", IDLE, "[]");
         site.cluster("a, b", "idle1: {pack: IDLE, roles: {IDLE: [a, b]}}");
@@ -44,7 +44,7 @@ impl Site {
     }
 
     /// Writes `demo.yaml`.
-    pub(super) fn cluster(&self, hosts: &str, services: &str) {
+    pub(crate) fn cluster(&self, hosts: &str, services: &str) {
         self.cluster_named("demo", hosts, services);
     }
 
@@ -139,7 +139,7 @@ impl Site {
     }
 
     #[track_caller]
-    pub(super) fn api(&self) -> Api {
+    pub(crate) fn api(&self) -> Api {
         let env: Value = self.json("env");
         Api {
             url: env["url"].as_str().unwrap().to_owned(),
@@ -206,7 +206,7 @@ impl Drop for Background {
 }
 
 /// A caller of the site's server.
-pub(super) struct Api {
+pub(crate) struct Api {
     pub url: String,
     pub token: Option<String>,
 }
@@ -235,10 +235,14 @@ impl Api {
 }
 
 pub(super) fn http() -> reqwest::blocking::Client {
+    http_builder().build().unwrap()
+}
+
+pub(crate) fn http_builder() -> reqwest::blocking::ClientBuilder {
     #[expect(deprecated, reason = "the provider that the product uses")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = reqwest::blocking::Client::builder().timeout(None);
-    builder.no_proxy().tls_certs_only([]).build().unwrap()
+    builder.no_proxy().tls_certs_only([])
 }
 
 /// Every regular file below a directory.

@@ -1,0 +1,41 @@
+// Usage: every_page.mjs MARKUP [URL]...
+// Each kind of page, light and English on a desktop, then dark and Chinese on a phone.
+
+import assert from "node:assert/strict";
+
+import { crawl, somePlan } from "./crawl.mjs";
+import { DESKTOP, PHONE, browse, flawsOf, speak } from "./harness.mjs";
+
+const [markup, ...given] = process.argv.slice(2);
+
+await browse(async (page) => {
+  const flaws = [];
+  const showingMarkup = [];
+  const asked = encodeURIComponent(markup);
+  const seeds = [...given, await somePlan(page, "a"), `/console/hosts?q=${asked}`, "/console/hosts/a"];
+  for await (const kind of crawl(page, seeds)) {
+    flaws.push(...(await flawsOf(page)));
+    if ((await page.locator("main").textContent())?.includes(markup)) showingMarkup.push(kind);
+
+    await speak(page, "zh");
+    await page.setViewportSize(PHONE);
+    await page.emulateMedia({ colorScheme: "dark" });
+    const answer = await page.reload();
+    assert.match(answer?.headers()["content-security-policy"] ?? "", /^default-src 'none'; script-src 'self';/);
+    assert.equal(await page.locator("html").getAttribute("lang"), "zh-CN");
+    flaws.push(...(await flawsOf(page)));
+
+    await speak(page, "en");
+    await page.setViewportSize(DESKTOP);
+    await page.emulateMedia({ colorScheme: "light" });
+  }
+  assert.deepEqual(flaws, []);
+  for (const kind of ["audit", "job", "job-log"]) {
+    assert.ok(showingMarkup.includes(kind), `${kind} is not among ${showingMarkup}`);
+  }
+
+  // No host can have such a name, but a link can ask for one.
+  await page.goto(`/console/hosts/${asked}`);
+  assert.ok((await page.getByRole("alert").textContent())?.includes(markup));
+  assert.deepEqual(await flawsOf(page), []);
+});

@@ -1,0 +1,57 @@
+//! What holds for all pages, in Chromium.
+
+use serde_json::json;
+
+use super::MARKUP;
+use crate::site::{Ran, Site};
+
+/// `gated1` on host `a`. Its first job prints the file `said`, fails until there is a file `mended`,
+/// and then waits for one called `released`.
+fn write_gated(site: &Site, beside: &str) {
+    site.pack(
+        "GATED",
+        "
+        roles: [{name: GATED, command: [sleep, '3600'], settleSeconds: 0}]
+        stages:
+        - type: Bootstrap
+          taskGroups:
+          - !<Run>
+            name: Gate
+            roleType: GATED
+            command: 'cd ${site?shell}; cat said; ls mended || exit 1; until [ -e released ]; do sleep 0.05; done'
+        ",
+        "[]",
+    );
+    let gated = "gated1: {pack: GATED, roles: {GATED: [a]}}";
+    site.cluster("a, b", &format!("{beside}\n{gated}"));
+}
+
+#[test]
+fn every_page_is_accessible_and_keeps_markup_as_text() {
+    let site = Site::new();
+    let markup = json!(MARKUP);
+    site.pack(
+        "LOUD",
+        &format!(
+            "friendlyName: {markup}\nproduct: {markup}\n\
+             roles: [{{name: LOUD, friendlyName: {markup}, command: [sh, -c, 'cat \"$0\"; exec sleep 3600', '${{site}}/said'], settleSeconds: 0}}]"
+        ),
+        &format!("[{{name: motto, recommendExpression: {markup}, description: {markup}}}]"),
+    );
+    site.write("said", format!("{MARKUP}\n"));
+    let loud =
+        format!("loud1: {{pack: LOUD, roles: {{LOUD: [a, b]}}, config: {{motto: {markup}}}}}");
+    site.cluster("a, b", &loud);
+    Ran::of(site.command("up demo.yaml --note").arg(MARKUP)).expect_exit(0);
+    write_gated(&site, &loud);
+    site.fail("up demo.yaml");
+    site.browse("every_page", &[MARKUP, "/console/jobs/2"]);
+}
+
+#[test]
+fn pages_are_live_and_steer_a_job() {
+    let site = Site::idling();
+    write_gated(&site, "idle1: {pack: IDLE, roles: {IDLE: [a, b]}}");
+    site.fail("up demo.yaml");
+    site.browse("live", &[]);
+}

@@ -33,6 +33,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
         "control",
         &[
             "engine",
+            "monitor",
             "access",
             "store",
             "software",
@@ -45,6 +46,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
         ],
     ),
     ("engine", &["store", "protocol", "model"]),
+    ("monitor", &["planner", "pack", "protocol", "model"]),
     ("access", &["store", "protocol", "model"]),
     ("store", &["protocol", "model"]),
     ("software", &["conda", "protocol", "model"]),

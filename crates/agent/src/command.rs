@@ -25,6 +25,7 @@ use crate::process::system_pid;
 const INHERITED: [&str; 5] = ["PATH", "HOME", "USER", "LANG", "TZ"];
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const MAX_CAPTURED_BYTES: u64 = 16 << 10;
+const MAX_OUTPUT_BYTES: u64 = 4 << 20;
 const TOOL_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// All that commands get of the agent's environment.
@@ -92,6 +93,16 @@ pub(crate) fn prepare(
     if let Some(account) = account {
         account.apply(&mut process);
     }
+    process.envs(&command.env).current_dir(&command.dir);
+    Ok(process)
+}
+
+/// For a command that runs as the agent does, and has no place to keep its script.
+pub(crate) fn prepare_traceless(command: &Command) -> Result<process::Command, FileError> {
+    let Invocation::Script(script) = &command.invocation else {
+        return prepare(command, Path::new(""), None, &Cgroup::default());
+    };
+    let mut process = script_in_memory(script).during("run a script in", &command.dir)?;
     process.envs(&command.env).current_dir(&command.dir);
     Ok(process)
 }
@@ -189,8 +200,40 @@ pub(crate) struct Captured {
     pub(crate) output: String,
 }
 
+impl Captured {
+    /// Completes a sentence about a command that has failed.
+    pub(crate) fn complaint(&self) -> Option<String> {
+        let how = (!self.status.success()).then(|| describe_status(self.status))?;
+        Some(match self.output.trim().lines().next_back() {
+            Some(last_line) => format!("{how}: {last_line}"),
+            None => how,
+        })
+    }
+}
+
 /// Runs a short check that needs no supervisor. Its process group ends with it.
 pub(crate) async fn capture(process: process::Command, limit: Duration) -> io::Result<Captured> {
+    capture_up_to(MAX_CAPTURED_BYTES, process, limit).await
+}
+
+/// What a command that must succeed has printed. An error has its last line.
+pub(crate) async fn output_of(
+    process: process::Command,
+    limit: Duration,
+) -> Result<String, String> {
+    let captured = capture_up_to(MAX_OUTPUT_BYTES, process, limit).await;
+    let captured = captured.map_err(|error| format!("its command failed: {error}"))?;
+    match captured.complaint() {
+        Some(complaint) => Err(format!("its command {complaint}")),
+        None => Ok(captured.output),
+    }
+}
+
+async fn capture_up_to(
+    bytes: u64,
+    process: process::Command,
+    limit: Duration,
+) -> io::Result<Captured> {
     let mut child = tokio::process::Command::from(process)
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
@@ -202,7 +245,8 @@ pub(crate) async fn capture(process: process::Command, limit: Duration) -> io::R
         let _group = group;
         child.wait().await
     };
-    let run = async { tokio::try_join!(exit, read_start(stdout), read_start(stderr)) };
+    let run =
+        async { tokio::try_join!(exit, read_start(stdout, bytes), read_start(stderr, bytes)) };
     let (status, stdout, stderr) = tokio::time::timeout(limit, run)
         .await
         .map_err(|_| io::Error::other(format!("it did not end within {limit:?}")))??;
@@ -210,10 +254,10 @@ pub(crate) async fn capture(process: process::Command, limit: Duration) -> io::R
     Ok(Captured { status, output })
 }
 
-async fn read_start(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<String> {
+async fn read_start(pipe: Option<impl AsyncRead + Unpin>, bytes: u64) -> io::Result<String> {
     let mut start = Vec::new();
     if let Some(mut pipe) = pipe {
-        let mut limited = (&mut pipe).take(MAX_CAPTURED_BYTES);
+        let mut limited = (&mut pipe).take(bytes);
         limited.read_to_end(&mut start).await?;
         if tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await? > 0 {
             // A cut line could end in part of a secret, which redaction would miss.

@@ -81,7 +81,7 @@ pub(crate) struct Mount {
     pub(crate) root: String,
     pub(crate) point: String,
     pub(crate) kind: String,
-    source: String,
+    pub(crate) source: String,
     pub(crate) options: String,
 }
 
@@ -122,7 +122,7 @@ impl Mount {
         })
     }
 
-    fn is_local_disk(&self) -> bool {
+    pub(crate) fn is_local_disk(&self) -> bool {
         LOCAL_FILE_SYSTEMS.contains(&self.kind.as_str()) && Path::new(&self.point).is_dir()
     }
 }

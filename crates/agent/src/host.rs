@@ -14,6 +14,7 @@ use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 use crate::attempts::Attempts;
 use crate::data::{Quarantine, survey_premises};
 use crate::error::AgentError;
+use crate::meter::{Meter, call_roll};
 use crate::roles::Roles;
 use crate::server::Server;
 use crate::sessions::Sessions;
@@ -43,6 +44,7 @@ pub(crate) struct Host {
     pub(crate) files: Files,
     pub(crate) quarantine: Quarantine,
     sessions: Sessions,
+    meter: Meter,
     /// Tells the link that a role's report may have changed.
     pub(crate) roles_changed: Notify,
     turns: RefCell<BTreeMap<PathBuf, Weak<Mutex<()>>>>,
@@ -76,6 +78,7 @@ impl Host {
             files: Files::open(state)?,
             quarantine: Quarantine::open(state)?,
             sessions: Sessions::default(),
+            meter: Meter::default(),
             roles_changed: Notify::new(),
             turns: RefCell::default(),
         })
@@ -172,6 +175,10 @@ impl Host {
                 let read = move || strangers::read_strangers_file(&stranger, &path);
                 Answer::File(disk::blocking(read).await?)
             }
+            Question::Measure(sources) => {
+                Answer::Measurements(self.meter.measure(self, &sources).await)
+            }
+            Question::CallRoll(command) => Answer::Roll(call_roll(&command).await?),
             Question::Time => Answer::Time(survey::now_millis()),
             Question::RoleLog { role, tail, cursor } => {
                 Answer::RoleLog(self.roles.get(role)?.read_log(tail, cursor).await?)

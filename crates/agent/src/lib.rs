@@ -18,6 +18,7 @@ mod facts;
 mod host;
 mod ledger;
 mod link;
+mod meter;
 mod mounts;
 mod pinned;
 mod process;

@@ -86,14 +86,24 @@ fn register(pidfd: OwnedFd) -> Option<AsyncFd<OwnedFd>> {
     unsafe { AsyncFd::register_with_interest(pidfd, Interest::READABLE) }.ok()
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Process {
     pub(crate) id: ProcessId,
     pub(crate) name: String,
     parent: u32,
     pub(crate) group: u32,
     pub(crate) session: u32,
+    pub(crate) usage: Usage,
     alive: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Usage {
+    /// Processor time, with that of the children that it has reaped.
+    pub(crate) ticks: u64,
+    /// Resident.
+    pub(crate) pages: u64,
+    pub(crate) threads: u64,
 }
 
 impl Process {
@@ -107,7 +117,13 @@ impl Process {
         let fields: Vec<&str> = rest.split_whitespace().collect();
         // proc_pid_stat(5) numbers the fields from 1, and the name is the second.
         let field = |number: usize| fields.get(number - 3).copied();
+        let count = |number| field(number).and_then(|it| it.parse().ok()).unwrap_or(0);
         Some(Self {
+            usage: Usage {
+                ticks: (14..=17).map(count).sum(),
+                pages: count(24),
+                threads: count(20),
+            },
             id: ProcessId {
                 pid,
                 started: field(22)?.parse().ok()?,
@@ -120,6 +136,10 @@ impl Process {
             // A process reads as a zombie once its first thread is gone, while others may run on.
             alive: !matches!(field(3)?, "Z" | "X") || field(20)?.parse::<u32>().ok()? > 1,
         })
+    }
+
+    pub(crate) fn open_file_count(&self) -> u64 {
+        entries(Path::new(&format!("/proc/{}/fd", self.id.pid))).count() as u64
     }
 
     /// Each link in `/proc/PID/fd`, with what it points to, such as `socket:[1234]`.

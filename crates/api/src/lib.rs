@@ -11,6 +11,7 @@ mod extract;
 mod failure;
 mod hosts;
 mod jobs;
+mod metrics;
 mod packs;
 mod services;
 mod sessions;
@@ -95,13 +96,12 @@ fn user_routes() -> Routes {
         bundles::routes(),
         hosts::routes(),
         jobs::routes(),
+        metrics::routes(),
         accounts::routes(),
         document::routes(),
     ];
-    Routes::new().nest(
-        PREFIX,
-        routes.into_iter().fold(Routes::new(), Routes::merge),
-    )
+    let routes = routes.into_iter().fold(Routes::new(), Routes::merge);
+    metrics::exposition_route().nest(PREFIX, routes)
 }
 
 /// A client that hangs up must not cut a change off from its audit record.

@@ -10,6 +10,7 @@ mod data;
 mod error;
 mod hosts;
 mod jobs;
+mod metrics;
 mod packs;
 mod sessions;
 mod topology;

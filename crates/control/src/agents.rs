@@ -33,6 +33,8 @@ pub(crate) struct Agents {
     /// By name in lower case.
     hosts: Mutex<HashMap<String, Arc<Slot>>>,
     closed: AtomicBool,
+    /// Follows every change of a presence.
+    pub news: watch::Sender<()>,
 }
 
 #[derive(Default)]
@@ -57,6 +59,7 @@ impl Agents {
             local,
             hosts: Mutex::default(),
             closed: AtomicBool::new(false),
+            news: watch::Sender::default(),
         }
     }
 
@@ -70,6 +73,7 @@ impl Agents {
             roles: roles.into(),
         });
         replaced.link.inspect(|link| link.close());
+        self.news.send_replace(());
     }
 
     pub(crate) fn report(&self, host: &HostName, link: &Arc<Link>, roles: Vec<RoleReport>) {
@@ -104,6 +108,7 @@ impl Agents {
                 change(presence);
             }
         });
+        self.news.send_replace(());
     }
 
     /// The host's link, after starting a local host's agent or waiting for a real one's.

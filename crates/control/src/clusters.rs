@@ -1,15 +1,17 @@
 //! The clusters that a user may see, and their status.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use howdah_access::{Action, Operation, Principal, Resource, authorize};
 use howdah_model::{ClusterName, RoleId, suggestion};
-use howdah_planner::{ClusterState, outdated_by_neighbours};
-use howdah_protocol::status::{ClusterSummary, HostStatus, Status};
+use howdah_monitor::health;
+use howdah_planner::{ClusterState, Host, outdated_by_neighbours};
+use howdah_protocol::status::{ClusterSummary, HostStatus, ServiceStatus, Status};
+use tokio::sync::watch;
 
 use crate::agents::state_of;
 use crate::records::Cluster;
-use crate::{Control, Error, Result, blocking, health};
+use crate::{Control, Error, Result, blocking};
 
 impl Cluster {
     pub(crate) fn resource(&self) -> Resource {
@@ -45,37 +47,62 @@ impl Control {
             server_pid: std::process::id(),
         };
         for Cluster { state, .. } in self.visible_clusters(principal, only).await? {
-            let packs = self.records.packs(&state).await?;
-            let outdated = self.outdated_roles(&state).await?;
-            let milestones = self.records.store.milestones(&state.name).await?;
-            for service in &state.services {
-                let heard = self.runtimes.hear(&state, service).await;
-                let mut found = health::service_status(&state, service, &packs, &heard);
-                health::mark_outdated(&mut found, &outdated);
-                health::mark_drained(&mut found, service, &milestones);
-                found.upgrade = service.upgrade_status(&milestones);
-                status.services.push(found);
-            }
-            for host in state.hosts.values() {
-                let presence = self.agents.presence(&host.name);
-                let enrolment = match presence.link.is_none() && !host.local {
-                    true => self.records.store.enrolment(&host.name).await?,
-                    false => None,
-                };
-                status.hosts.push(HostStatus {
-                    cluster: state.name.clone(),
-                    name: host.name.clone(),
-                    address: host.address.to_string(),
-                    connected: presence.link.is_some(),
-                    state: (!host.local).then(|| state_of(&presence, enrolment.as_ref())),
-                    root: host.root.display().to_string(),
-                    agent_pid: presence.link.as_ref().map(|link| link.pid),
-                    clock_skew_seconds: presence.link.and_then(|link| link.clock.skew_seconds()),
-                    maintenance: host.maintenance,
-                });
-            }
+            let (services, hosts) = self.cluster_status(&state).await?;
+            status.services.extend(services);
+            status.hosts.extend(hosts);
         }
         Ok(status)
+    }
+
+    /// Fires when an agent comes, goes or reports on its roles. Pods and roll calls give no sign.
+    pub fn health_changes(&self) -> watch::Receiver<()> {
+        self.agents.news.subscribe()
+    }
+
+    pub(crate) async fn cluster_status(
+        &self,
+        state: &ClusterState,
+    ) -> Result<(Vec<ServiceStatus>, Vec<HostStatus>)> {
+        let packs = self.records.packs(state).await?;
+        let outdated = self.outdated_roles(state).await?;
+        let milestones = self.records.store.milestones(&state.name).await?;
+        let mut services = Vec::new();
+        for service in &state.services {
+            let heard = self.runtimes.hear(state, service).await;
+            let mut found =
+                health::service_status(state, service, &packs, &heard, howdah_store::now());
+            health::mark_outdated(&mut found, &outdated);
+            health::mark_drained(&mut found, service, &milestones);
+            (found.warnings).extend(self.monitor.roll_warnings(&state.name, &service.sid));
+            found.upgrade = service.upgrade_status(&milestones);
+            services.push(found);
+        }
+        Ok((services, self.host_statuses(state).await?))
+    }
+
+    async fn host_statuses(&self, state: &ClusterState) -> Result<Vec<HostStatus>> {
+        let is_away = |host: &Host| !host.local && self.agents.presence(&host.name).link.is_none();
+        let enrolments = match state.hosts.values().any(is_away) {
+            true => self.records.store.enrolments().await?,
+            false => Vec::new(),
+        };
+        let enrolments = BTreeMap::from_iter(enrolments.iter().map(|it| (it.name.folded(), it)));
+        let statuses = state.hosts.values().map(|host| {
+            let presence = self.agents.presence(&host.name);
+            let enrolment = enrolments.get(&host.name.folded()).copied();
+            HostStatus {
+                cluster: state.name.clone(),
+                name: host.name.clone(),
+                address: host.address.to_string(),
+                connected: presence.link.is_some(),
+                state: (!host.local).then(|| state_of(&presence, enrolment)),
+                root: host.root.display().to_string(),
+                agent_pid: presence.link.as_ref().map(|link| link.pid),
+                clock_skew_seconds: presence.link.and_then(|link| link.clock.skew_seconds()),
+                maintenance: host.maintenance,
+            }
+        });
+        Ok(statuses.collect())
     }
 
     /// Those that a change in another cluster has made stale.

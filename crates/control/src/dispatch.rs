@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::{TryFutureExt as _, try_join_all};
 use howdah_engine::{Executor, TaskContext, TaskOutcome};
 use howdah_model::{Health, HostName, Sid};
+use howdah_monitor::health;
 use howdah_planner::{ClusterState, Task, Work};
 use howdah_protocol::error::Problem;
 use howdah_protocol::job::AttemptId;
@@ -20,7 +21,7 @@ use crate::agents::Agents;
 use crate::processes::Errand;
 use crate::records::{Label, Records};
 use crate::runtimes::Runtimes;
-use crate::{Error, Result, copy, health};
+use crate::{Error, Result, copy};
 
 pub(crate) struct Dispatcher {
     pub records: Arc<Records>,
@@ -204,7 +205,7 @@ impl Dispatcher {
         try_join_all(awaited().map(|one| self.agents.reach(&context.cluster, &one.host))).await?;
         let heard = self.runtimes.hear(&state, service).await;
         let packs = self.records.packs(&state).await?;
-        let status = health::service_status(&state, service, &packs, &heard);
+        let status = health::service_status(&state, service, &packs, &heard, howdah_store::now());
         let complaint = |role: &RoleStatus| {
             let reason = role.reason.as_deref().unwrap_or_default();
             format!("{} on {}: {reason}", role.role_type, role.host)

@@ -5,7 +5,7 @@ use howdah_engine::EngineError;
 use howdah_protocol::error::Problem;
 use howdah_store::StoreError;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

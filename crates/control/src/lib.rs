@@ -17,7 +17,6 @@ mod dispatch;
 mod drift;
 mod error;
 mod export;
-mod health;
 mod hosts;
 mod jobs;
 mod joining;
@@ -25,6 +24,7 @@ mod ledgers;
 mod library;
 mod link;
 mod local;
+mod metrics;
 mod operations;
 mod planning;
 mod preflight;
@@ -39,6 +39,7 @@ mod topology;
 mod turns;
 mod upgrades;
 mod versions;
+mod watch;
 
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -48,6 +49,7 @@ use std::time::Duration;
 use howdah_access::{Access, Action, Operation, Principal, Resource, Vault};
 pub use howdah_agent::OWN_PROGRAM;
 use howdah_engine::Engine;
+use howdah_monitor::Monitor;
 use howdah_pack::Catalog;
 pub use howdah_pack::StaticFile;
 use howdah_protocol::account::{Credential, NewToken};
@@ -89,6 +91,8 @@ pub struct Config {
     pub listener: Box<dyn Listener>,
     /// That of a real host's certificate.
     pub certificate_lifetime: Duration,
+    /// How often each host is measured.
+    pub metrics_period: Duration,
 }
 
 /// Cheap to clone.
@@ -99,6 +103,7 @@ pub struct Control {
     records: Arc<Records>,
     agents: Arc<Agents>,
     runtimes: Arc<Runtimes>,
+    monitor: Arc<Monitor>,
     admissions: Arc<Admissions>,
     build: Arc<tokio::sync::OnceCell<Build>>,
     fetcher: Arc<Fetcher>,
@@ -125,11 +130,13 @@ impl Control {
             store: store.clone(),
         };
         let agents = Arc::new(Agents::new(local));
-        let runtimes = Arc::new(Runtimes::new(Processes {
+        let monitor = Arc::new(Monitor::default());
+        let processes = Processes {
             records: records.clone(),
             agents: agents.clone(),
             fetcher: fetcher.clone(),
-        }));
+        };
+        let runtimes = Arc::new(Runtimes::new(processes, monitor.clone()));
         let dispatcher = Dispatcher {
             runtimes: runtimes.clone(),
             records: records.clone(),
@@ -144,6 +151,7 @@ impl Control {
             records,
             agents,
             runtimes,
+            monitor,
             fetcher,
             admissions: Arc::new(Admissions {
                 listener: config.listener,
@@ -157,6 +165,8 @@ impl Control {
         };
         let ledgers = control.clone().keep_ledgers_current();
         tokio::spawn(control.closed.clone().run_until_cancelled_owned(ledgers));
+        let watch = control.clone().keep_watch(config.metrics_period);
+        tokio::spawn(control.closed.clone().run_until_cancelled_owned(watch));
         Ok(control)
     }
 

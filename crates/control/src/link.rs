@@ -30,6 +30,8 @@ pub(crate) struct Link {
     /// Absent for a local host.
     pub machine: Option<Machine>,
     pub clock: HostClock,
+    /// False for an older agent, whose link a question about metrics would end.
+    pub measures: bool,
     /// As in its greeting, and then as last written.
     pub ledger: Mutex<Option<Digest>>,
     closed: CancellationToken,
@@ -197,6 +199,7 @@ impl Control {
             pid: hello.pid,
             machine: hello.machine,
             clock: HostClock::default(),
+            measures: hello.measures,
             ledger: Mutex::new(hello.ledger),
             closed: CancellationToken::new(),
             outbox,

@@ -23,8 +23,11 @@ pub(crate) struct Records {
     pub stale_ledgers: StaleLedgers,
     vault: Vault,
     parsed_packs: Mutex<Packs>,
+    /// Health is read every second, and a large state takes long to open.
+    opened_clusters: Mutex<BTreeMap<ClusterName, Arc<Cluster>>>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Cluster {
     pub project: ProjectName,
     pub revision: i64,
@@ -61,6 +64,7 @@ impl Records {
             stale_ledgers: StaleLedgers::default(),
             vault,
             parsed_packs: Mutex::default(),
+            opened_clusters: Mutex::default(),
         }
     }
 
@@ -87,20 +91,44 @@ impl Records {
     }
 
     pub(crate) async fn cluster(&self, name: &ClusterName) -> Result<Option<Cluster>> {
-        self.store
-            .cluster(name)
-            .await?
-            .map(|record| self.open_cluster(record))
-            .transpose()
+        let mut revisions = self.store.cluster_revisions().await?.into_iter();
+        let Some((_, revision)) = revisions.find(|(known, _)| known == name) else {
+            return Ok(None);
+        };
+        let cluster = self.shared_cluster(name, revision).await?;
+        Ok(cluster.map(Arc::unwrap_or_clone))
     }
 
     pub(crate) async fn clusters(&self) -> Result<Vec<Cluster>> {
-        self.store
-            .clusters()
-            .await?
-            .into_iter()
-            .map(|record| self.open_cluster(record))
-            .collect()
+        let shared = self.shared_clusters().await?;
+        Ok(shared.into_iter().map(Arc::unwrap_or_clone).collect())
+    }
+
+    /// As current as [`Self::clusters`], and not copied.
+    pub(crate) async fn shared_clusters(&self) -> Result<Vec<Arc<Cluster>>> {
+        let mut clusters = Vec::new();
+        for (name, revision) in self.store.cluster_revisions().await? {
+            clusters.extend(self.shared_cluster(&name, revision).await?);
+        }
+        Ok(clusters)
+    }
+
+    /// A cluster's revision rises with every change, and none is ever deleted.
+    async fn shared_cluster(
+        &self,
+        name: &ClusterName,
+        revision: i64,
+    ) -> Result<Option<Arc<Cluster>>> {
+        let opened = lock(&self.opened_clusters).get(name).cloned();
+        if let Some(current) = opened.filter(|cluster| cluster.revision == revision) {
+            return Ok(Some(current));
+        }
+        let Some(record) = self.store.cluster(name).await? else {
+            return Ok(None);
+        };
+        let cluster = Arc::new(self.open_cluster(record)?);
+        lock(&self.opened_clusters).insert(name.clone(), cluster.clone());
+        Ok(Some(cluster))
     }
 
     fn open_cluster(&self, record: ClusterRecord) -> Result<Cluster> {

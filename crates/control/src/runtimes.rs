@@ -4,10 +4,11 @@
 //! runs it.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use howdah_kubernetes::Pods;
 use howdah_model::{ClusterName, HostName, RoleId};
+use howdah_monitor::Monitor;
 use howdah_planner::{ClusterState, Instance, Pod, Service};
 use howdah_protocol::error::Problem;
 use howdah_protocol::kubernetes::Holdings;
@@ -29,14 +30,16 @@ const POD_MAKERS: [&str; 5] = [
 
 pub(crate) struct Runtimes {
     pub processes: Processes,
+    monitor: Arc<Monitor>,
     /// Each is watched from its first use.
     pods: Mutex<HashMap<ClusterName, (KubernetesAccess, Pods)>>,
 }
 
 impl Runtimes {
-    pub(crate) fn new(processes: Processes) -> Self {
+    pub(crate) fn new(processes: Processes, monitor: Arc<Monitor>) -> Self {
         Self {
             processes,
+            monitor,
             pods: Mutex::default(),
         }
     }
@@ -81,6 +84,17 @@ impl Runtimes {
 
     /// Of each of the service's instances.
     pub(crate) async fn hear(
+        &self,
+        state: &ClusterState,
+        service: &Service,
+    ) -> BTreeMap<RoleId, Heard> {
+        let mut heard = self.hear_probes(state, service).await;
+        self.monitor.apply_rolls(&state.name, &mut heard);
+        heard
+    }
+
+    /// Without what roll calls have found.
+    pub(crate) async fn hear_probes(
         &self,
         state: &ClusterState,
         service: &Service,

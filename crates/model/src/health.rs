@@ -39,17 +39,21 @@ pub enum SummaryPolicy {
 }
 
 impl SummaryPolicy {
+    /// How many of `total` must be good.
+    pub fn needed(self, total: usize) -> usize {
+        match self {
+            Self::All => total,
+            Self::Major => total.div_ceil(2),
+            Self::Some => 1,
+            Self::None => 0,
+        }
+    }
+
     /// Healthy if all are good, a warning if enough are, and otherwise down.
     pub fn summarize(self, good: usize, total: usize) -> Health {
-        let enough = match self {
-            Self::All => false,
-            Self::Major => 2 * good >= total,
-            Self::Some => good >= 1,
-            Self::None => true,
-        };
         if good == total {
             Health::Healthy
-        } else if enough {
+        } else if good >= self.needed(total) {
             Health::Warning
         } else {
             Health::Down

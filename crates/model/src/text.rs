@@ -35,6 +35,19 @@ pub fn decode_keeping_line_ends(bytes: &[u8]) -> Result<String, NotText> {
     Ok(text.trim_start_matches('\u{FEFF}').to_owned())
 }
 
+/// Whether the whole text fits a pattern in which `*` stands for any text.
+pub fn matches_pattern(pattern: &str, text: &str) -> bool {
+    let Some((first, pattern)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
+    let (middle, last) = pattern.rsplit_once('*').unwrap_or(("", pattern));
+    let inside = (text.strip_prefix(first)).and_then(|rest| rest.strip_suffix(last));
+    let rest = inside.and_then(|inside| {
+        (middle.split('*')).try_fold(inside, |rest, part| Some(rest.split_once(part)?.1))
+    });
+    rest.is_some()
+}
+
 /// Reads ISO-8859-1, in which any bytes are text.
 pub(crate) fn decode_latin1(bytes: &[u8]) -> String {
     with_newlines(&String::from_iter(bytes.iter().copied().map(char::from)))
@@ -66,6 +79,17 @@ fn after(good: &str) -> NotText {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        let fits = |pattern| matches_pattern(pattern, "abcba");
+        assert!(
+            ["abcba", "*", "a*", "*a", "a*c*a", "**b*b*"]
+                .into_iter()
+                .all(fits)
+        );
+        assert!(!["abc", "b*", "abc*cba", "*c*c*", ""].into_iter().any(fits));
+    }
 
     #[test]
     fn every_usual_encoding_reads_alike() {

@@ -32,6 +32,7 @@ pub struct Reporter {
     /// The role on whose instances it runs.
     pub role_type: Placed<RoleType>,
     pub command: Inline,
+    pub interval_seconds: u64,
 }
 
 impl HealthCheck {
@@ -46,13 +47,16 @@ impl HealthCheck {
 
     pub(crate) fn read(check: Yaml<'_>) -> Option<Self> {
         let fields = check.fields(&["category", "intervalSeconds", "method"])?;
-        fields.optional("intervalSeconds", Yaml::number::<u32>);
+        let interval = fields.optional("intervalSeconds", Yaml::number::<u32>);
         let categories = [("DAEMON_CHECK", ()), ("VITAL_SIGN_CHECK", ())];
         (fields.required("category")).and_then(|category| category.choice(&categories));
-        Self::read_method(fields.required("method")?)
+        Self::read_method(
+            fields.required("method")?,
+            interval.unwrap_or(10).max(1).into(),
+        )
     }
 
-    fn read_method(method: Yaml<'_>) -> Option<Self> {
+    fn read_method(method: Yaml<'_>, interval_seconds: u64) -> Option<Self> {
         match method.tag() {
             Some("K8sPod") => {
                 (method.fields(&["namespace"])?).optional("namespace", Yaml::text);
@@ -63,7 +67,8 @@ impl HealthCheck {
             )),
             Some("Builtin") => method.fields(&[]).map(|_| Self::Builtin),
             Some("Probe") => Some(Self::Probe(
-                method.fields(&["roles"])?.each("roles", RoleCheck::read),
+                (method.fields(&["roles"])?)
+                    .each("roles", |it| RoleCheck::read(it, interval_seconds)),
             )),
             _ => unknown_tag(
                 method,
@@ -86,13 +91,13 @@ fn read_host_daemons(role_type: &Placed<String>, daemons: Yaml<'_>) -> Option<Pl
 }
 
 impl RoleCheck {
-    fn read(check: Yaml<'_>) -> Option<Self> {
+    fn read(check: Yaml<'_>, interval_seconds: u64) -> Option<Self> {
         let fields = check.fields(&["roleType", "from"])?;
         let from = fields.required("from")?;
         let reporter = match from.tag() {
             Some("readiness") => from.fields(&[]).map(|_| None)?,
-            Some("master") => Some(Reporter::read(from, false)?),
-            Some("dependency") => Some(Reporter::read(from, true)?),
+            Some("master") => Some(Reporter::read(from, false, interval_seconds)?),
+            Some("dependency") => Some(Reporter::read(from, true, interval_seconds)?),
             _ => return unknown_tag(from, &["readiness", "master", "dependency"]),
         };
         Some(Self {
@@ -103,7 +108,7 @@ impl RoleCheck {
 }
 
 impl Reporter {
-    fn read(from: Yaml<'_>, of_dependency: bool) -> Option<Self> {
+    fn read(from: Yaml<'_>, of_dependency: bool, interval_seconds: u64) -> Option<Self> {
         let own: &[&str] = if of_dependency { &["depType"] } else { &[] };
         let fields =
             from.fields(&[own, &["roleType", "execOn", "aggregate", "command"]].concat())?;
@@ -116,6 +121,7 @@ impl Reporter {
             },
             role_type: fields.required("roleType")?.parse_placed()?,
             command: Inline::read(fields.required("command")?)?,
+            interval_seconds,
         })
     }
 }

@@ -72,7 +72,7 @@ impl Check {
         }
     }
 
-    fn read(check: Yaml<'_>) -> Option<Self> {
+    pub(crate) fn read(check: Yaml<'_>) -> Option<Self> {
         match check.tag() {
             Some("tcpSocket") => {
                 let fields = check.fields(&["port", "send", "expect"])?;

@@ -5,7 +5,8 @@ use howdah_model::{Place, Placed, RoleType, SummaryPolicy};
 
 use crate::container::Resources;
 use crate::{
-    Container, Deletion, Duty, Inline, Operation, PlacementRules, Probe, Redundancy, Step, about,
+    Container, Deletion, Duty, Inline, MetricSource, Operation, PlacementRules, Probe, Redundancy,
+    Step, about,
 };
 
 #[derive(Debug)]
@@ -33,6 +34,7 @@ pub struct Role {
     pub ports: Vec<(String, Placed<String>)>,
     pub data_dirs: Vec<Inline>,
     pub probe: Option<Probe>,
+    pub metric_sources: Vec<MetricSource>,
     pub settle_seconds: u64,
     pub stop_seconds: u64,
     pub summary_policy: SummaryPolicy,
@@ -78,6 +80,7 @@ const KEYS: &[&str] = &[
     "ports",
     "dataDirs",
     "readinessProbe",
+    "metrics",
     "settleSeconds",
     "stopSeconds",
     "summaryPolicy",
@@ -162,6 +165,7 @@ impl Role {
             }),
             data_dirs: fields.each("dataDirs", Inline::read),
             probe: fields.optional("readinessProbe", Probe::read),
+            metric_sources: fields.each("metrics", MetricSource::read),
             settle_seconds: seconds("settleSeconds", 3),
             stop_seconds: seconds("stopSeconds", 30),
             summary_policy: read_summary_policy(fields),

@@ -29,6 +29,15 @@ impl Texts {
         self.get(&format!("dependency.title.{dependency}"))
     }
 
+    pub fn metric_title(&self, metric: &str) -> Option<&str> {
+        self.get(&format!("metric.title.{metric}"))
+    }
+
+    /// For a `tabTitle` of `summary.json`.
+    pub fn tab_title(&self, tab: &str) -> Option<&str> {
+        self.get(&format!("summary.tab.{tab}"))
+    }
+
     /// Plain text, or the `description.content` of a JSON value.
     pub fn edition_description(&self, module: &str, edition: &str) -> Option<String> {
         let text = self.get(&format!("service.{module}.{edition}.description"))?;

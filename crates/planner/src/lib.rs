@@ -55,7 +55,7 @@ pub use plan::{
     plan_topology,
 };
 pub use reach::ServiceRef;
-pub use render::{Content, Shown, client_files, secrets_in_reach};
+pub use render::{Content, RollCall, RollCaller, Shown, Watchlist, client_files, secrets_in_reach};
 pub use resolve::needs::{Need, Needs};
 pub use resolve::{Commission, Transfer};
 pub use schedule::OUTAGE;

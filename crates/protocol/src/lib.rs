@@ -14,6 +14,8 @@ pub mod host;
 pub mod job;
 pub mod kubernetes;
 pub mod link;
+pub mod measure;
+pub mod metrics;
 pub mod pack;
 pub mod plan;
 pub mod preflight;

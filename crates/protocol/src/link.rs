@@ -17,11 +17,12 @@ use crate::copy::{CopyAnswer, CopyCall};
 use crate::data::{Lot, Premises};
 use crate::host::Build;
 use crate::job::AttemptId;
+use crate::measure::{Measurements, Roll, Source};
 use crate::preflight::{Survey, SurveyRequest};
 use crate::role::RoleReport;
 use crate::session::{SessionAnswer, SessionCall};
 use crate::software::{FoundProgram, Parcel, Program};
-use crate::task::HostTask;
+use crate::task::{Command, HostTask};
 
 pub const VERSION: u32 = 1;
 /// These routes take a local host's bearer token, or a real host's client certificate.
@@ -90,6 +91,9 @@ pub struct Hello {
     /// Of its ledger, or of no bytes. Absent from an agent that can keep none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ledger: Option<Digest>,
+    /// Whether it knows [`Question::Measure`] and [`Question::CallRoll`].
+    #[serde(default)]
+    pub measures: bool,
     /// Absent for a local host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub machine: Option<Machine>,
@@ -162,6 +166,9 @@ pub enum Question {
         path: PathBuf,
     },
     Time,
+    /// The host, its roles' processes, and these sources.
+    Measure(Vec<Source>),
+    CallRoll(Command),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -186,6 +193,8 @@ pub enum Answer {
     Runs(bool),
     /// Milliseconds since the Unix epoch.
     Time(i64),
+    Measurements(Measurements),
+    Roll(Roll),
 }
 
 /// What a host holds right now. Plans are made against it.

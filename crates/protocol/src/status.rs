@@ -31,6 +31,9 @@ pub struct ServiceStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub upgrade: Option<UpgradeStatus>,
     pub health: Health,
+    /// Why it is not healthy.
+    #[serde(default)]
+    pub reason: Option<String>,
     /// What needs attention, besides its roles.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -51,6 +54,9 @@ pub struct RoleStatus {
     pub watched: bool,
     /// Why it is not healthy.
     pub reason: Option<String>,
+    /// Only while it is down.
+    #[serde(default)]
+    pub failed_check: Option<FailedCheck>,
     /// The role's own process.
     pub pid: Option<u32>,
     /// Restarts after a crash since it was last started.
@@ -69,6 +75,15 @@ pub struct RoleStatus {
     pub decommission: Option<Decommission>,
     /// `address:port` by name.
     pub endpoints: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum FailedCheck {
+    /// Its process, pod or unit does not run.
+    Daemon,
+    /// It runs, but fails its probe, or its master does not count it as well.
+    VitalSign,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

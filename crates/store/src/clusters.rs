@@ -61,6 +61,18 @@ impl Store {
         .await
     }
 
+    /// In order of name. It reads no state, so it is cheap enough to poll.
+    pub async fn cluster_revisions(&self) -> Result<Vec<(ClusterName, i64)>, StoreError> {
+        self.during("list the clusters", async {
+            let rows = query("SELECT name, revision FROM clusters ORDER BY name")
+                .fetch_all(&self.readers)
+                .await?;
+            let read = |row: &SqliteRow| Ok((row.parsed("name")?, row.try_get("revision")?));
+            Ok(read_all(&rows, read)?)
+        })
+        .await
+    }
+
     /// Makes a change that needs no job.
     pub async fn change_cluster(&self, change: &ClusterChange) -> Result<(), StoreError> {
         self.during("change a cluster", async {

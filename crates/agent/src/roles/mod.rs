@@ -4,6 +4,7 @@ mod binding;
 mod by_units;
 mod control;
 mod disks;
+mod fetch;
 mod health;
 mod launches;
 mod log;
@@ -92,6 +93,8 @@ pub(crate) struct Role {
     work: Mutex<()>,
     health: RefCell<Option<Health>>,
     unit_health: RefCell<Option<UnitHealth>>,
+    /// Those on which it tells its metrics.
+    metric_ports: RefCell<BTreeMap<u16, ports::Ownership>>,
     /// An adopted child, and which of its limits this agent could not set again.
     adopted_gap: RefCell<Option<(ProcessId, Option<String>)>>,
     /// Why the agent cannot do what is wanted, such as start the role after a reboot.
@@ -293,6 +296,7 @@ impl Roles {
             work: Mutex::default(),
             health: RefCell::default(),
             unit_health: RefCell::default(),
+            metric_ports: RefCell::default(),
             adopted_gap: RefCell::default(),
             trouble: RefCell::default(),
             wake: Notify::new(),

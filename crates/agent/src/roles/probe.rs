@@ -16,7 +16,7 @@ use crate::host::Host;
 use crate::process::ProcessId;
 use crate::supervision::Supervision;
 
-const MAX_ANSWER_BYTES: usize = 4 << 20;
+pub(super) const MAX_ANSWER_BYTES: usize = 4 << 20;
 
 /// The role that is probed.
 pub(super) struct Subject<'a> {
@@ -48,9 +48,7 @@ impl Subject<'_> {
             } => {
                 let address = SocketAddr::new(self.launch.address, *port);
                 ownership.check(address, self.supervisor)?;
-                let scheme = if *https { "https" } else { "http" };
-                let path = path.strip_prefix('/').unwrap_or(path);
-                let url = format!("{scheme}://{address}/{path}");
+                let url = url_of(address, path, *https);
                 let exchange = http(&self.host.probe_client, &url, expect.as_deref());
                 within(limit, &url, exchange).await
             }
@@ -64,32 +62,37 @@ impl Subject<'_> {
     }
 
     async fn exec(&self, command: &Command, limit: Duration) -> Result<(), String> {
-        // It runs as the role does, but outside its limits, so that probing cannot kill the role.
-        let script_path = self.supervision.path("probe");
-        let process = self.supervision.spec().and_then(|spec| {
-            let account = spec.and_then(|spec| spec.account);
-            command::prepare(command, &script_path, account.as_ref(), &Cgroup::default())
-        });
-        let process = process.map_err(|error| describe(&error))?;
-        let captured = command::capture(process, limit)
+        let captured = command::capture(prepare_beside(self.supervision, command)?, limit)
             .await
             .map_err(|error| format!("its probe failed: {error}"))?;
-        if captured.status.success() {
-            return Ok(());
-        }
-        let how = command::describe_status(captured.status);
-        Err(match captured.output.trim().lines().next_back() {
-            Some(last_line) => format!("its probe {how}: {last_line}"),
-            None => format!("its probe {how}"),
-        })
+        (captured.complaint()).map_or(Ok(()), |how| Err(format!("its probe {how}")))
     }
 }
 
-async fn within(
+/// The command runs as the role does, but outside its limits, so that it cannot kill the role.
+pub(super) fn prepare_beside(
+    supervision: &Supervision,
+    command: &Command,
+) -> Result<std::process::Command, String> {
+    let script_path = supervision.path("probe");
+    let process = supervision.spec().and_then(|spec| {
+        let account = spec.and_then(|spec| spec.account);
+        command::prepare(command, &script_path, account.as_ref(), &Cgroup::default())
+    });
+    process.map_err(|error| describe(&error))
+}
+
+pub(super) fn url_of(address: SocketAddr, path: &str, https: bool) -> String {
+    let scheme = if https { "https" } else { "http" };
+    let path = path.strip_prefix('/').unwrap_or(path);
+    format!("{scheme}://{address}/{path}")
+}
+
+pub(super) async fn within<T>(
     limit: Duration,
     target: &str,
-    exchange: impl Future<Output = Result<(), String>>,
-) -> Result<(), String> {
+    exchange: impl Future<Output = Result<T, String>>,
+) -> Result<T, String> {
     tokio::time::timeout(limit, exchange)
         .await
         .unwrap_or_else(|_| Err(format!("no fitting answer within {limit:?}")))
@@ -110,12 +113,21 @@ async fn tcp(address: SocketAddr, send: Option<&str>, expect: Option<&str>) -> R
     Ok(())
 }
 
+pub(super) async fn request(
+    client: &reqwest::Client,
+    url: &str,
+) -> Result<reqwest::Response, String> {
+    let response = client.get(url).send().await;
+    let response = response.map_err(|error| describe(&error.without_url()))?;
+    match response.status().as_u16() {
+        200..400 => Ok(response),
+        _ => Err(format!("the status is {}", response.status())),
+    }
+}
+
 async fn http(client: &reqwest::Client, url: &str, expect: Option<&str>) -> Result<(), String> {
     let failed = |error: reqwest::Error| describe(&error.without_url());
-    let mut response = client.get(url).send().await.map_err(failed)?;
-    if !(200..400).contains(&response.status().as_u16()) {
-        return Err(format!("the status is {}", response.status()));
-    }
+    let mut response = request(client, url).await?;
     let mut search = Search::new(expect);
     while !search.found {
         search.feed(response.chunk().await.map_err(failed)?.as_deref())?;

@@ -27,6 +27,9 @@ pub(crate) struct Server {
     /// How long a host's certificate lasts. Its agent renews it after a third of that
     #[arg(long, env = "HOWDAH_CERTIFICATE_LIFETIME", value_name = "TIME", default_value = "365d", value_parser = lifetime)]
     certificate_lifetime: Duration,
+    /// How often each host and its roles are measured
+    #[arg(long, env = "HOWDAH_METRICS_SECONDS", value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=60))]
+    metrics_seconds: u64,
     /// A command started it, and later ones may correct its download settings
     #[arg(long, hide = true)]
     background: bool,
@@ -58,6 +61,7 @@ impl Server {
             bundled: bundled::catalog(),
             listener: Box::new(listener.clone()),
             certificate_lifetime: self.certificate_lifetime,
+            metrics_period: Duration::from_secs(self.metrics_seconds),
         };
         runtime.block_on(serve(config, &lock, &network, &listener, self.background))?;
         // Unfinished jobs are durable, and go on under the next server.

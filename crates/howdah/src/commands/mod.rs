@@ -24,6 +24,7 @@ mod job;
 mod kubernetes;
 mod logs;
 mod manual;
+mod metrics;
 mod model;
 mod pack;
 mod plan;
@@ -72,6 +73,8 @@ pub(crate) enum Command {
     Status(status::Status),
     /// Print a link that logs you in to the web console
     Console(console::Console),
+    /// Show the metrics of hosts and services, with their recent history
+    Metrics(metrics::Metrics),
     /// List, start, stop or restart services, or choose their dependencies
     Service(service::Service),
     /// Read and change a service's settings
@@ -153,6 +156,7 @@ impl Command {
             Self::Adopt(command) => command.run(terminal),
             Self::Status(command) => command.run(terminal),
             Self::Console(command) => command.run(terminal),
+            Self::Metrics(command) => command.run(terminal),
             Self::Service(command) => command.run(terminal),
             Self::Config(command) => command.run(terminal),
             Self::Data(command) => command.run(terminal),

@@ -10,6 +10,7 @@ pub(crate) mod enrolment;
 pub(crate) mod host;
 pub(crate) mod image;
 pub(crate) mod job;
+pub(crate) mod metrics;
 pub(crate) mod pack;
 pub(crate) mod plan;
 pub(crate) mod problem;

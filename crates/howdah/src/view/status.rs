@@ -17,11 +17,16 @@ fn health(health: Health) -> Span {
 }
 
 fn heading(service: &ServiceStatus) -> Text {
-    Text::of([
-        bold(format!("{}/{}", service.cluster, service.name)),
-        plain(format!("  {} {}  ", service.pack, service.version)),
-        health(service.health),
-    ])
+    let reason = (service.reason.as_ref()).map(|reason| plain(format!(": {reason}")));
+    Text::of(
+        [
+            bold(format!("{}/{}", service.cluster, service.name)),
+            plain(format!("  {} {}  ", service.pack, service.version)),
+            health(service.health),
+        ]
+        .into_iter()
+        .chain(reason),
+    )
 }
 
 fn endpoints_of(role: &RoleStatus) -> String {

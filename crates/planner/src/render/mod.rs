@@ -19,6 +19,7 @@ mod survey;
 mod tls;
 mod user;
 mod view;
+mod watchlist;
 mod xml;
 
 use std::collections::BTreeMap;
@@ -43,6 +44,7 @@ pub(crate) use requests::{Answer, RenderedRequest};
 pub(crate) use role::Operation;
 pub use secrets::secrets_in_reach;
 pub(crate) use service::Renderer;
+pub use watchlist::{RollCall, RollCaller, Watchlist};
 
 /// A file's bytes. Tasks refer to it by digest. This is stored data: see docs/architecture.md.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -400,7 +400,7 @@ impl Context<'_> {
         })
     }
 
-    pub(super) fn probe(&self, probe: &pack::Probe) -> Rendering<Probe> {
+    pub(super) fn check(&self, check: &pack::Check) -> Rendering<Check> {
         let port = |template: &Inline| {
             port(
                 self.text(template)?.trim(),
@@ -408,7 +408,7 @@ impl Context<'_> {
                 &template.place,
             )
         };
-        let check = match &probe.check {
+        Ok(match check {
             pack::Check::Tcp {
                 port: number,
                 send,
@@ -432,9 +432,12 @@ impl Context<'_> {
                 expect: expect.clone(),
             },
             pack::Check::Exec(arguments) => Check::Exec(self.command(self.argv(arguments)?)?),
-        };
+        })
+    }
+
+    pub(super) fn probe(&self, probe: &pack::Probe) -> Rendering<Probe> {
         Ok(Probe {
-            check,
+            check: self.check(&probe.check)?,
             initial_delay_seconds: probe.initial_delay_seconds,
             period_seconds: probe.period_seconds,
             timeout_seconds: probe.timeout_seconds,

@@ -15,6 +15,9 @@ impl<'a> Renderer<'a> {
         for template in role_templates(context).chain(self.reporter_commands(context)) {
             or_note(context.text(template), faults);
         }
+        for declared in &context.role.metric_sources {
+            or_note(context.source(declared), faults);
+        }
     }
 
     /// A command for a dependency's role can run only while there is that dependency.
@@ -27,6 +30,7 @@ impl<'a> Renderer<'a> {
                 dependency,
                 role_type,
                 command,
+                ..
             } = reporter;
             let applies = match dependency {
                 Some(name) => checked == own_type && dependencies.contains_key(&name.value),

@@ -7,18 +7,19 @@ use howdah_pack::Role;
 use howdah_planner::{Certificates, ClusterState, Instance, Packs, Service};
 use howdah_protocol::role::{NO_LOCAL_LIMITS, RoleReport, RoleState};
 use howdah_protocol::runtime::Heard;
-use howdah_protocol::status::{Decommission, RoleStatus, ServiceStatus};
+use howdah_protocol::status::{Decommission, FailedCheck, RoleStatus, ServiceStatus};
 
 const DAY_MILLIS: i64 = 24 * 3600 * 1000;
 
-pub(crate) fn service_status(
+pub fn service_status(
     state: &ClusterState,
     service: &Service,
     packs: &Packs,
     heard: &BTreeMap<RoleId, Heard>,
+    now: i64,
 ) -> ServiceStatus {
     let mut roles = Vec::new();
-    let mut health = Health::Healthy;
+    let mut ailments = Vec::new();
     let pack = &packs[&service.pack.digest];
     for role in &pack.roles {
         let instances = service
@@ -35,14 +36,18 @@ pub(crate) fn service_status(
                 status
             })
             .collect();
-        health = health.max(health_of_role(role.summary_policy, &statuses));
+        let health = health_of_role(role.summary_policy, &statuses);
+        if health != Health::Healthy {
+            ailments.push((health, head_count(role, &statuses)));
+        }
         roles.extend(statuses);
     }
     let certificates = service.certificates.as_ref();
-    let expiry = certificates.and_then(|all| expiry_warning(all, howdah_store::now()));
-    if expiry.is_some() {
-        health = health.max(Health::Warning);
-    }
+    let expiry = certificates.and_then(|all| expiry_warning(all, now));
+    ailments.extend(expiry.clone().map(|news| (Health::Warning, news)));
+    let worst = ailments.iter().map(|(health, _)| *health).max();
+    ailments.retain(|(health, _)| Some(*health) == worst);
+    let reasons = Vec::from_iter(ailments.into_iter().map(|(_, reason)| reason));
     ServiceStatus {
         warnings: Vec::from_iter(expiry),
         cluster: state.name.clone(),
@@ -50,13 +55,14 @@ pub(crate) fn service_status(
         pack: service.pack.name.clone(),
         version: service.pack.version.clone(),
         upgrade: None,
-        health,
+        health: worst.unwrap_or(Health::Healthy),
+        reason: worst.map(|_| reasons.join("; ")),
         roles,
     }
 }
 
 /// A restart alone would not help these roles, since their cluster has yet to take the change in.
-pub(crate) fn mark_outdated(service: &mut ServiceStatus, outdated: &BTreeSet<RoleId>) {
+pub fn mark_outdated(service: &mut ServiceStatus, outdated: &BTreeSet<RoleId>) {
     let mut is_affected = false;
     for role in &mut service.roles {
         if role.state == RoleState::Running && outdated.contains(&role.id) {
@@ -70,11 +76,7 @@ pub(crate) fn mark_outdated(service: &mut ServiceStatus, outdated: &BTreeSet<Rol
 }
 
 /// Only its cluster's milestones tell that an instance's drain is over.
-pub(crate) fn mark_drained(
-    status: &mut ServiceStatus,
-    service: &Service,
-    milestones: &BTreeSet<String>,
-) {
+pub fn mark_drained(status: &mut ServiceStatus, service: &Service, milestones: &BTreeSet<String>) {
     let withdrawn = service
         .instances
         .iter()
@@ -110,6 +112,18 @@ fn health_of_role(policy: SummaryPolicy, instances: &[RoleStatus]) -> Health {
         Health::Warning if instances.iter().all(is_excused) => Health::Healthy,
         other => other,
     }
+}
+
+/// As in "1 of 3 ZOOKEEPER healthy, 1 unknown, 2 needed".
+fn head_count(role: &Role, instances: &[RoleStatus]) -> String {
+    let count = |health| instances.iter().filter(|one| one.health == health).count();
+    let (healthy, total) = (count(Health::Healthy), instances.len());
+    let unknown = match count(Health::Unknown) {
+        0 => String::new(),
+        unknown => format!(", {unknown} unknown"),
+    };
+    let (name, needed) = (&role.name, role.summary_policy.needed(total));
+    format!("{healthy} of {total} {name} healthy{unknown}, {needed} needed")
 }
 
 /// Unknown if the silent members decide whether the role type is down.
@@ -164,6 +178,7 @@ fn role_status(
         health,
         watched: role.is_watched() || has_units || is_pod,
         reason,
+        failed_check: (health == Health::Down).then(|| failed_check(report)),
         pid: report.and_then(|report| report.pid),
         restarts: report.map_or(0, |report| report.restarts),
         last_crash: report.and_then(|report| report.last_crash.clone()),
@@ -183,6 +198,13 @@ fn role_status(
                 )
             })
             .collect(),
+    }
+}
+
+fn failed_check(report: Option<&RoleReport>) -> FailedCheck {
+    match report.map(|report| (report.state, report.pid)) {
+        Some((RoleState::Running, _) | (RoleState::Starting, Some(_))) => FailedCheck::VitalSign,
+        _ => FailedCheck::Daemon,
     }
 }
 

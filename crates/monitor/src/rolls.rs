@@ -1,0 +1,126 @@
+//! Vital signs that another role reports, as a master does of its workers.
+
+use std::collections::BTreeMap;
+
+use howdah_model::{ClusterName, Digest, RoleId, RoleType, Sid};
+use howdah_planner::{ClusterState, Host, RollCall};
+use howdah_protocol::measure::Roll;
+use howdah_protocol::role::RoleReport;
+use howdah_protocol::runtime::Heard;
+
+use crate::{Monitor, presentable};
+
+/// A role that has just come up may not have reached its master yet.
+const MISSES_TO_FAIL: u32 = 2;
+
+#[derive(Default)]
+pub(crate) struct Rolls {
+    misses: BTreeMap<RoleId, Miss>,
+    /// Why the last call gave no verdict.
+    failures: BTreeMap<(Sid, RoleType), String>,
+}
+
+struct Miss {
+    /// A verdict on one process says nothing of the next.
+    run: Run,
+    in_a_row: u32,
+    reason: String,
+}
+
+type Run = (Option<u32>, u32, Option<Digest>);
+
+fn run_of(report: &RoleReport) -> Run {
+    (report.pid, report.restarts, report.launched)
+}
+
+impl Monitor {
+    /// Takes in the callers' answers about `ready`, the instances that passed their own probes.
+    /// An instance is well if any caller says so. If none has named any host, no one is judged.
+    pub fn record_roll(
+        &self,
+        state: &ClusterState,
+        call: &RollCall,
+        ready: &[(&Host, &RoleReport)],
+        answers: &[Result<Roll, String>],
+    ) {
+        let mut clusters = self.clusters();
+        let Some(watched) = clusters.get_mut(&state.name) else {
+            return;
+        };
+        let Rolls { misses, failures } = &mut watched.rolls;
+        let mut said = BTreeMap::<String, bool>::new();
+        for (host, is_well) in answers.iter().flatten().flatten() {
+            *said.entry(host.to_ascii_lowercase()).or_default() |= *is_well;
+        }
+        let key = (call.service.clone(), call.checked.clone());
+        match answers.iter().find_map(|answer| answer.as_ref().err()) {
+            Some(why) if said.is_empty() => {
+                failures.insert(key, presentable(why, &watched.secrets))
+            }
+            _ => failures.remove(&key),
+        };
+        let caller = call.callers.first().map(|it| &it.instance.role_type);
+        for (host, report) in ready {
+            let earlier = misses.remove(&report.key.id);
+            let Some(caller) = caller.filter(|_| !said.is_empty()) else {
+                continue;
+            };
+            let reason = match verdict(&said, host) {
+                Some(true) => continue,
+                Some(false) => format!("{caller} reports that it has failed"),
+                None => format!("{caller} does not know of it"),
+            };
+            let run = run_of(report);
+            let earlier = earlier.filter(|miss| miss.run == run);
+            let in_a_row = earlier.map_or(1, |miss| miss.in_a_row.saturating_add(1));
+            misses.insert(
+                report.key.id,
+                Miss {
+                    run,
+                    in_a_row,
+                    reason,
+                },
+            );
+        }
+    }
+
+    /// Takes their readiness from the instances that have missed their roll calls.
+    pub fn apply_rolls(&self, cluster: &ClusterName, heard: &mut BTreeMap<RoleId, Heard>) {
+        let clusters = self.clusters();
+        let misses = clusters.get(cluster).into_iter();
+        for (id, miss) in misses.flat_map(|watched| &watched.rolls.misses) {
+            if let Some(report) = heard.get_mut(id).and_then(|heard| heard.report.as_mut())
+                && report.ready
+                && miss.run == run_of(report)
+                && miss.in_a_row >= MISSES_TO_FAIL
+            {
+                (report.ready, report.reason) = (false, Some(miss.reason.clone()));
+            }
+        }
+    }
+
+    /// One for each of a service's roll calls that cannot be made.
+    pub fn roll_warnings(&self, cluster: &ClusterName, service: &Sid) -> Vec<String> {
+        let clusters = self.clusters();
+        let failures = clusters.get(cluster).into_iter();
+        (failures.flat_map(|watched| &watched.rolls.failures))
+            .filter(|((sid, _), _)| sid == service)
+            .map(|((_, role), why)| format!("the vital-sign check of {role} cannot be made: {why}"))
+            .collect()
+    }
+}
+
+/// A service may know a host by its address, or by either of its names with or without a domain.
+fn verdict(said: &BTreeMap<String, bool>, host: &Host) -> Option<bool> {
+    let names = [host.name.folded(), host.address.to_string()];
+    // Local hosts all share one machine.
+    let machine = (!host.local).then(|| host.facts.machine_name.to_ascii_lowercase());
+    let verdicts = names.into_iter().chain(machine).flat_map(|name| {
+        let short = name.split('.').next().and_then(|short| said.get(short));
+        // `/` follows `.`, so these are the names with a domain added.
+        let long = said.range(format!("{name}.")..format!("{name}/"));
+        let exact = said.get(&name).into_iter().chain(short);
+        exact.chain(long.map(|(_, is_well)| is_well))
+    });
+    verdicts.copied().max()
+}

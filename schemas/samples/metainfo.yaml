@@ -36,6 +36,10 @@ roles:
   ports: {http: port}
   readinessProbe:
     probe: !<tcpSocket> {port: 80}
+  metrics:
+  - from: !<httpGet> {port: 80, path: /metrics}
+    values:
+      requests: {read: requests_total, where: {code: "2*"}}
   autoAssign:
   - advice: !<NumSeq> {numSeq: [3, 1]}
   - advice: !<EachNode> {}

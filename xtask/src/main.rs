@@ -96,13 +96,14 @@ fn slow_tests(module: &str, filter: &[&str], further: &[Tool]) -> Result<()> {
 }
 
 fn test(harness_arguments: &[&str], further: &[Tool]) -> Result<()> {
-    let tools = Tools::install(
-        &[
-            &[tools::JDK, tools::PYTHON, tools::GIT, tools::NODE],
-            further,
-        ]
-        .concat(),
-    )?;
+    let usual = [
+        tools::JDK,
+        tools::PYTHON,
+        tools::GIT,
+        tools::NODE,
+        tools::PROMETHEUS,
+    ];
+    let tools = Tools::install(&[&usual, further].concat())?;
     browser::install(&tools)?;
     let mut test = cargo(["test", "--locked", "--workspace", "--no-fail-fast", "--"]);
     test.args(harness_arguments)

@@ -33,6 +33,10 @@ pub(crate) const GIT: Tool = Tool {
     trial: &["git", "--version"],
     package: "git",
 };
+pub(crate) const PROMETHEUS: Tool = Tool {
+    trial: &["prometheus", "--version"],
+    package: "prometheus",
+};
 pub(crate) const SHELLCHECK: Tool = Tool {
     trial: &["shellcheck", "--version"],
     package: "shellcheck",

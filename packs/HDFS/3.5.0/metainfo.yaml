@@ -82,6 +82,14 @@ roles:
       port: "${service['journalnode.http.port']}"
       path: "/jmx?qry=Hadoop:service=JournalNode,name=RpcActivityForPort${service['journalnode.rpc.port']}"
       expect: NumOpenConnections
+  metrics:
+  - from: !<httpGet>
+      scheme: *scheme
+      port: "${service['journalnode.http.port']}"
+      path: "/jmx?qry=Hadoop:service=JournalNode,name=JvmMetrics"
+    format: jmx
+    values:
+      jvm_heap_percent: {read: MemHeapUsedM, percentOf: MemHeapMaxM}
   summaryPolicy: MAJOR
   quorum: true
   # A NameNode writes to those that it knew when it started.
@@ -118,6 +126,30 @@ roles:
       port: "${service['datanode.http.port']}"
       path: "/jmx?get=Hadoop:service=DataNode,name=DataNodeInfo::BPServiceActorInfo"
       expect: RUNNING
+  metrics:
+  - from: !<httpGet>
+      scheme: *scheme
+      port: "${service['datanode.http.port']}"
+      path: "/jmx?qry=Hadoop:service=DataNode,name=JvmMetrics"
+    format: jmx
+    values:
+      jvm_heap_percent: {read: MemHeapUsedM, percentOf: MemHeapMaxM}
+  - from: !<httpGet>
+      scheme: *scheme
+      port: "${service['datanode.http.port']}"
+      path: "/jmx?qry=Hadoop:service=DataNode,name=DataNodeActivity-*"
+    format: jmx
+    values:
+      hdfs_read_bytes: {read: BytesRead, unit: bytesPerSecond}
+      hdfs_written_bytes: {read: BytesWritten, unit: bytesPerSecond}
+  - from: !<httpGet>
+      scheme: *scheme
+      port: "${service['datanode.http.port']}"
+      path: "/jmx?qry=Hadoop:service=DataNode,name=FSDatasetState"
+    format: jmx
+    values:
+      hdfs_datanode_used_percent: {read: DfsUsed, percentOf: Capacity}
+      hdfs_failed_volumes: {read: NumFailedVolumes}
   summaryPolicy: SOME
   replicas: dfs.replication
   restartBatch: datanode.restart.batch
@@ -168,6 +200,40 @@ roleGroups:
         port: "${service['namenode.http.port']}"
         path: "/jmx?qry=Hadoop:service=NameNode,name=NameNodeStatus"
         expect: HostAndPort
+    metrics:
+    - from: !<httpGet>
+        scheme: *scheme
+        port: "${service['namenode.http.port']}"
+        path: "/jmx?qry=Hadoop:service=NameNode,name=JvmMetrics"
+      format: jmx
+      values:
+        jvm_heap_percent: {read: MemHeapUsedM, percentOf: MemHeapMaxM}
+    # Each NameNode speaks for the whole file system.
+    - from: !<httpGet>
+        scheme: *scheme
+        port: "${service['namenode.http.port']}"
+        path: "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystem"
+      format: jmx
+      values:
+        hdfs_active_namenodes: {read: tag.HAState, equals: active}
+        hdfs_capacity_percent: {read: CapacityUsed, percentOf: CapacityTotal}
+        hdfs_used_bytes: {read: CapacityUsed, unit: bytes, combine: max}
+        hdfs_remaining_bytes: {read: CapacityRemaining, unit: bytes, combine: max}
+        hdfs_files: {read: FilesTotal, combine: max}
+        hdfs_blocks: {read: BlocksTotal, combine: max}
+        hdfs_missing_blocks: {read: MissingBlocks, combine: max}
+        hdfs_corrupt_blocks: {read: CorruptBlocks, combine: max}
+        hdfs_under_replicated_blocks: {read: LowRedundancyBlocks, combine: max}
+        hdfs_live_datanodes: {read: NumLiveDataNodes, combine: max}
+        hdfs_dead_datanodes: {read: NumDeadDataNodes, combine: max}
+    - from: !<httpGet>
+        scheme: *scheme
+        port: "${service['namenode.http.port']}"
+        path: "/jmx?qry=Hadoop:service=NameNode,name=RpcActivityForPort${service['namenode.rpc.port']}"
+      format: jmx
+      values:
+        hdfs_calls: {read: RpcProcessingTimeNumOps, unit: perSecond}
+        hdfs_call_queue_ms: {read: RpcQueueTimeAvgTime, unit: milliseconds}
     summaryPolicy: SOME
     autoAssign:
     - advice: !<NumSeq> {numSeq: [2, 1]}

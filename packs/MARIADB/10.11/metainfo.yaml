@@ -30,6 +30,13 @@ roles:
   dataDirs: ["${service['data.dir']}"]
   readinessProbe:
     probe: !<exec> {command: ["${paths.conf}/mariadb", --execute, SELECT 1]}
+  metrics:
+  - from: !<exec> {command: ["${paths.conf}/mariadb", --batch, --execute, SHOW GLOBAL STATUS]}
+    values:
+      mariadb_connections: {read: Threads_connected}
+      mariadb_running_queries: {read: Threads_running}
+      mariadb_queries: {read: Questions, unit: perSecond}
+      mariadb_slow_queries: {read: Slow_queries, unit: perSecond}
   stopSeconds: 300
   validation:
   - criteria: !<Range> {min: 1, max: 1}

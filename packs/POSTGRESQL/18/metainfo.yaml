@@ -37,6 +37,27 @@ roles:
   readinessProbe:
     probe: !<exec>
       command: ["${paths.software}/postgresql/bin/psql", --no-psqlrc, --no-password, --command, SELECT 1]
+  metrics:
+  - from: !<exec>
+      command:
+      - "${paths.software}/postgresql/bin/psql"
+      - --no-psqlrc
+      - --no-password
+      - --expanded
+      - --tuples-only
+      - --no-align
+      - "--field-separator= "
+      - --command
+      - >-
+        SELECT sum(numbackends) AS connections, current_setting('max_connections') AS most_connections,
+        sum(xact_commit) AS commits, sum(xact_rollback) AS rollbacks, sum(deadlocks) AS deadlocks
+        FROM pg_stat_database
+    values:
+      postgresql_connections: {read: connections}
+      postgresql_connections_percent: {read: connections, percentOf: most_connections}
+      postgresql_commits: {read: commits, unit: perSecond}
+      postgresql_rollbacks: {read: rollbacks, unit: perSecond}
+      postgresql_deadlocks: {read: deadlocks, unit: perSecond}
   # SIGTERM reaches the sessions too, so this is a fast shutdown. Its checkpoint can take long.
   stopSeconds: 300
   validation:

@@ -61,6 +61,14 @@ roles:
   # The page asks the master itself, whether that leads or stands by.
   readinessProbe:
     probe: !<httpGet> {port: "${service['master.http.port']}", path: /json/, expect: aliveworkers}
+  metrics:
+  - from: !<httpGet> {port: "${service['master.http.port']}", path: /json/}
+    format: json
+    values:
+      spark_workers: {read: aliveworkers, combine: max}
+      spark_cores: {read: cores, combine: max}
+      spark_used_cores: {read: coresused, combine: max}
+      spark_used_bytes: {read: memoryused, scale: 1048576, unit: bytes, combine: max}
   summaryPolicy: SOME
   validation:
   - criteria: !<Range> {min: 1}

@@ -52,6 +52,12 @@ roles:
   resources: {limitsMemoryKey: coordinator.limits.memory, limitsCpuKey: coordinator.limits.cpu}
   readinessProbe:
     probe: !<httpGet> {port: "${service['coordinator.http.port']}", path: /v1/info, expect: '"starting":false'}
+  metrics:
+  - from: !<httpGet> {port: "${service['coordinator.http.port']}", path: /v1/status}
+    format: json
+    values: &status
+      jvm_heap_percent: {read: heapUsed, percentOf: heapAvailable}
+      trino_query_memory_bytes: {read: memoryInfo/pool/reservedBytes, unit: bytes}
   validation:
   - criteria: !<Range> {min: 1, max: 1}
   operations: &catalogs
@@ -73,6 +79,10 @@ roles:
   resources: {limitsMemoryKey: worker.limits.memory, limitsCpuKey: worker.limits.cpu}
   readinessProbe:
     probe: !<httpGet> {port: "${service['worker.http.port']}", path: /v1/info, expect: '"starting":false'}
+  metrics:
+  - from: !<httpGet> {port: "${service['worker.http.port']}", path: /v1/status}
+    format: json
+    values: *status
   summaryPolicy: SOME
   autoAssign:
   - advice: !<EachNode> {}

@@ -31,6 +31,23 @@ roles:
   dataDirs: ["${service['data.dir']}"]
   readinessProbe:
     probe: !<exec> {command: ["${paths.conf}/probe.sh", "${localip}", "${service.port}"]}
+  metrics:
+  - &info
+    from: !<exec>
+      command:
+      - bash
+      - -c
+      - 'set -o pipefail; "$0" -h "$1" -p "$2" -e INFO | tr : " "'
+      - "${paths.conf}/valkey-cli"
+      - "${localip}"
+      - "${service.port}"
+    values:
+      valkey_clients: {read: connected_clients}
+      valkey_commands: {read: total_commands_processed, unit: perSecond}
+      valkey_memory_bytes: {read: used_memory, unit: bytes, combine: max}
+      valkey_replicas: {read: connected_slaves}
+      valkey_hits: {read: keyspace_hits, unit: perSecond}
+      valkey_misses: {read: keyspace_misses, unit: perSecond}
   stopSeconds: 120
   validation:
   - criteria: !<Range> {min: 1, max: 1}
@@ -50,6 +67,8 @@ roles:
   dataDirs: ["${service['data.dir']}"]
   readinessProbe:
     probe: !<exec> {command: ["${paths.conf}/probe.sh", "${localip}", "${service.port}"]}
+  metrics:
+  - *info
   stopSeconds: 120
   summaryPolicy: NONE
   autoAssign:

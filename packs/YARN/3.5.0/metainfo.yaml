@@ -69,6 +69,21 @@ roles:
       port: "${service['resourcemanager.http.port']}"
       path: /ws/v1/cluster/info
       expect: STARTED
+  metrics:
+  # One query, since a standby has only the JVM's bean.
+  - from: !<httpGet>
+      port: "${service['resourcemanager.http.port']}"
+      path: "/jmx?qry=Hadoop:service=ResourceManager,name=*Metrics,*"
+    format: jmx
+    values:
+      yarn_active_nodes: {read: NumActiveNMs, combine: max}
+      yarn_unhealthy_nodes: {read: NumUnhealthyNMs, combine: max}
+      yarn_lost_nodes: {read: NumLostNMs, combine: max}
+      yarn_running_apps: {read: AppsRunning, where: &root {name: "*name=QueueMetrics,q0=root"}, combine: max}
+      yarn_pending_apps: {read: AppsPending, where: *root, combine: max}
+      yarn_allocated_bytes: {read: AllocatedMB, where: *root, scale: 1048576, unit: bytes, combine: max}
+      yarn_available_bytes: {read: AvailableMB, where: *root, scale: 1048576, unit: bytes, combine: max}
+      jvm_heap_percent: {read: MemHeapUsedM, percentOf: MemHeapMaxM}
   summaryPolicy: SOME
   autoAssign:
   - advice: !<NumSeq> {numSeq: [2, 1]}
@@ -100,6 +115,14 @@ roles:
       port: "${service['nodemanager.http.port']}"
       path: /ws/v1/node/info
       expect: '"nodeHealthy":true'
+  metrics:
+  - from: !<httpGet>
+      port: "${service['nodemanager.http.port']}"
+      path: "/jmx?qry=Hadoop:service=NodeManager,name=*Metrics"
+    format: jmx
+    values:
+      yarn_containers: {read: ContainersRunning}
+      jvm_heap_percent: {read: MemHeapUsedM, percentOf: MemHeapMaxM}
   summaryPolicy: SOME
   autoAssign:
   - advice: !<EachNode> {}

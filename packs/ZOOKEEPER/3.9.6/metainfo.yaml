@@ -58,6 +58,18 @@ roles:
   # A member outside a quorum answers `srvr` too, but names no mode.
   readinessProbe:
     probe: !<tcpSocket> {port: "${service['clientPort']}", send: srvr, expect: "Mode: "}
+  metrics:
+  - from: !<tcpSocket> {port: "${service['clientPort']}", send: mntr}
+    values:
+      zookeeper_leaders: {read: zk_server_state, equals: leader}
+      zookeeper_connections: {read: zk_num_alive_connections}
+      zookeeper_znodes: {read: zk_znode_count, combine: max}
+      zookeeper_watches: {read: zk_watch_count}
+      zookeeper_data_bytes: {read: zk_approximate_data_size, unit: bytes, combine: max}
+      zookeeper_outstanding_requests: {read: zk_outstanding_requests}
+      zookeeper_latency_ms: {read: zk_avg_latency, unit: milliseconds}
+      zookeeper_packets_received: {read: zk_packets_received, unit: perSecond}
+      zookeeper_packets_sent: {read: zk_packets_sent, unit: perSecond}
   summaryPolicy: MAJOR
   quorum: true
   peerPorts: [peer, election]

@@ -142,6 +142,7 @@ pub(crate) fn status() -> Status {
     from_value(json!({
         "services": [{
             "cluster": "demo", "name": "web1", "pack": "WEB", "version": "1.0", "health": "WARNING",
+            "reason": "1 of 2 WEB healthy, 1 needed",
             "roles": [
                 {"type": "WEB", "host": "node1", "id": 1, "state": "running", "health": "HEALTHY", "pid": 4242,
                  "restarts": 0, "watched": true, "stale": true, "endpoints": {"http": "127.0.0.2:8080"}},

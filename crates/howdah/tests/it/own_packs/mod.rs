@@ -21,6 +21,7 @@ mod library;
 mod limits;
 pub(crate) mod lost_server;
 mod mistakes;
+mod monitoring;
 mod neighbours;
 mod operating;
 mod ownership;

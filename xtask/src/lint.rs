@@ -44,16 +44,15 @@ pub(crate) fn check() -> Result<()> {
         .args(with_suffix("sql")?)
         .run()?;
     let classes = tempfile::tempdir()?;
-    let mut javac = tools.command("javac");
-    javac
-        .args(["-Xlint:all", "-Werror", "-cp"])
-        .arg(tools::freemarker()?)
+    // `classfile` and `path` are about the libraries' own jars.
+    tools
+        .command("javac")
+        .args(["-Xlint:all,-classfile,-path", "-Werror", "-cp"])
+        .arg(tools::java_class_path()?)
         .arg("-d")
-        .arg(classes.path());
-    // The tests' clients compile only against their service's jars, as the tests run them.
-    let mut programs = with_suffix("java")?;
-    programs.retain(|path| !path.iter().any(|folder| folder == "clients"));
-    javac.args(programs).run()
+        .arg(classes.path())
+        .args(with_suffix("java")?)
+        .run()
 }
 
 fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {

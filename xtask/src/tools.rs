@@ -58,6 +58,11 @@ pub(crate) const KUBERNETES: &[Tool] = &[
 ];
 
 const FREEMARKER_VERSION: &str = "2.3.31";
+const CLIENT_LIBRARIES: [&str; 3] = [
+    "org.apache.zookeeper:zookeeper:3.9.6",
+    "org.apache.hadoop:hadoop-client-api:3.5.0",
+    "org.apache.kafka:kafka-clients:4.4.0",
+];
 const SQLFLUFF: &str = "sqlfluff==4.5.0";
 
 pub(crate) struct Tools {
@@ -154,6 +159,15 @@ pub(crate) fn freemarker() -> Result<PathBuf> {
         &format!("org.freemarker:freemarker:{FREEMARKER_VERSION}"),
     )?;
     Ok(directory.join(format!("lib/freemarker-{FREEMARKER_VERSION}.jar")))
+}
+
+/// What the tests' Java programs are compiled against.
+pub(crate) fn java_class_path() -> Result<OsString> {
+    let mut entries = vec![freemarker()?];
+    for library in CLIENT_LIBRARIES {
+        entries.push(installed("maven", library)?.join("lib/*"));
+    }
+    Ok(std::env::join_paths(entries)?)
 }
 
 /// A library that moves one process's clock.

@@ -250,15 +250,18 @@ impl Shell {
             kube::Api::<k8s_openapi::api::core::v1::Pod>::namespaced(client, &self.namespace);
         let words = [&["sh"], arguments].concat();
         let process = timeout(PATIENCE, pods.exec(&self.pod, words, &params)).await;
-        let action = format!("run a command in Pod {}", self.pod);
-        // The API server only passes the request on.
-        let silent = |_| {
-            Error::Failed(format!(
-                "cannot {action}: node {} does not answer",
-                self.node
-            ))
-        };
-        (process.map_err(silent)?).map_err(|error| self.api.explain(&action, error))
+        (process.map_err(|_| self.silent())?)
+            .map_err(|error| self.api.explain(&self.action(), error))
+    }
+
+    fn action(&self) -> String {
+        format!("run a command in Pod {}", self.pod)
+    }
+
+    /// The API server only passes requests on, so the node is to blame.
+    fn silent(&self) -> Error {
+        let (action, node) = (self.action(), &self.node);
+        Error::Failed(format!("cannot {action}: node {node} does not answer"))
     }
 
     /// Returns the exit status of a script that ends by itself, and the little that it prints.
@@ -279,7 +282,7 @@ impl Shell {
             String::from_utf8_lossy(&printed).into_owned()
         };
         let both = timeout(PATIENCE, async { tokio::join!(run, collect) }).await;
-        let (status, printed) = both.map_err(|_| self.api.silent())?;
+        let (status, printed) = both.map_err(|_| self.silent())?;
         Ok((status?, printed))
     }
 

@@ -32,7 +32,8 @@ fn the_example_serves_and_a_second_up_changes_nothing() {
             "roles": [{
                 "type": "WEB", "host": "webhost", "id": 1, "state": "running", "health": "HEALTHY",
                 "reason": null, "pid": role["pid"], "restarts": 0, "stale": false, "watched": true,
-                "lastCrash": null, "limitsGap": null, "endpoints": {"http": endpoint},
+                "lastCrash": null, "limitsGap": null, "maintenance": false,
+                "endpoints": {"http": endpoint},
             }],
         }],
         "hosts": [{

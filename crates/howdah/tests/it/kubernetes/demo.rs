@@ -20,6 +20,7 @@ const APP: &str = r#"
     client: {path: ["${paths.conf}"], env: {DATA: "${paths.data}", PASSWORD: "${service.password}"}}
     roles:
     - name: APP
+      dataDirs: ["${paths.data}"]
       command:
       - sh
       - -c

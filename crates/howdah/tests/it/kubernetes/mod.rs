@@ -1,5 +1,6 @@
 //! Roles as pods, on a real API server, scheduler, kubelet and containerd.
 
+mod changes;
 mod conformance;
 mod containers;
 mod demo;

@@ -87,7 +87,7 @@ fn await_pods_other_than(lab: &Kubernetes, former: &BTreeMap<String, Value>) {
 
 /// Asks each member itself.
 #[track_caller]
-fn assert_quorum(lab: &Kubernetes, nodes: &[&str]) {
+pub(super) fn assert_quorum(lab: &Kubernetes, nodes: &[&str]) {
     let ask = "echo srvr | busybox nc -w 5 \"$(hostname)\" 2181 | sed -n 's/^Mode: //p'";
     let mut expected = vec!["follower\n"; nodes.len() - 1];
     expected.push("leader\n");
@@ -100,7 +100,7 @@ fn assert_quorum(lab: &Kubernetes, nodes: &[&str]) {
 }
 
 #[track_caller]
-fn assert_kept(lab: &Kubernetes, node: &str) {
+pub(super) fn assert_kept(lab: &Kubernetes, node: &str) {
     let get = format!("exec zookeeper1 --host {node} -- zkCli.sh -server {node}:2181 get /kept");
     let answer = lab.succeed(&get);
     assert!(answer.lines().any(|line| line == "precious"), "{answer}");

@@ -179,3 +179,23 @@ fn kafka_is_upgraded_downgraded_and_upgraded_for_good_and_loses_no_write() {
     assert_eq!(metadata_version(), "4.4");
     writer.finish();
 }
+
+#[test]
+#[ignore = "slow: run by cargo xtask operations"]
+fn hdfs_with_kerberos_is_upgraded_for_good_and_then_reshaped() {
+    let file = example("secure").replace(
+        "    pack: HDFS\n",
+        "    pack: HDFS\n    config: {dfs.replication: 2}\n",
+    );
+    let hdfs = Subject::deploy(&file, "hdfs1", "hadoop-hdfs", ["3.4.3", "3.5.0"]);
+    hdfs.site.write("upload", "precious");
+    hdfs.exec("hdfs-superuser dfs -put upload /kept");
+    hdfs.order("upgrade");
+    hdfs.order("finalize");
+    hdfs.site
+        .succeed("role move hdfs1 HDFS_NAMENODE node1 node3 --yes");
+    hdfs.site
+        .succeed("role remove hdfs1 HDFS_DATANODE node1 --yes");
+    assert!(hdfs.exec("hdfs-superuser fsck /").contains("is HEALTHY"));
+    assert_eq!(hdfs.exec("hdfs-superuser dfs -cat /kept"), "precious");
+}

@@ -123,7 +123,7 @@ pub(crate) fn resolve(
             && diagnostics.passes(|found| placer.place(wanted, &mut service, found))
             && diagnostics.passes(|found| rules::check(wanted, &service, &state, found));
         if placed {
-            moves::pair(wanted, &mut service, snapshot);
+            moves::pair(wanted, &hosts, &mut service, snapshot);
             commission::resolve(wanted, &hosts, &mut service, snapshot, diagnostics);
             resize::choose_lingerers(wanted, &mut service, snapshot);
             membership::check(wanted, &service, snapshot, diagnostics);

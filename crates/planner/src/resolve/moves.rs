@@ -13,8 +13,8 @@ use howdah_protocol::digest_of;
 use howdah_protocol::job::JobType;
 use serde::{Deserialize, Serialize};
 
-use super::Wanted;
 use super::groups::groups_of;
+use super::{Hosts, Wanted};
 use crate::{Instance, Service, Snapshot};
 
 /// The copy with which an instance begins. This is stored data: see docs/architecture.md.
@@ -61,7 +61,7 @@ impl Service {
     }
 }
 
-pub(super) fn pair(wanted: &Wanted<'_>, service: &mut Service, snapshot: &Snapshot) {
+pub(super) fn pair(wanted: &Wanted<'_>, hosts: &Hosts, service: &mut Service, snapshot: &Snapshot) {
     let Some(last) = wanted.last else { return };
     // An unfinished move counts as not begun, so that it can be taken back or sent elsewhere.
     let unfinished = last.pending_transfers(snapshot);
@@ -78,6 +78,7 @@ pub(super) fn pair(wanted: &Wanted<'_>, service: &mut Service, snapshot: &Snapsh
 
     let mover = Mover {
         last,
+        hosts,
         unfinished,
         snapshot,
     };
@@ -101,6 +102,7 @@ pub(super) fn pair(wanted: &Wanted<'_>, service: &mut Service, snapshot: &Snapsh
 
 struct Mover<'a> {
     last: &'a Service,
+    hosts: &'a Hosts,
     /// By target.
     unfinished: BTreeMap<RoleId, Transfer>,
     snapshot: &'a Snapshot,
@@ -132,7 +134,7 @@ impl Mover<'_> {
         }
         let peers = staying.iter().filter(|one| self.has_data(one)).count();
         if needs_copy(pack, role, peers, sources.len() + moves.len()) {
-            sources.retain(|one| self.has_data(one) && self.snapshot.can_reach(&one.host));
+            sources.retain(|one| self.may_have_data(one) && !self.is_given_up(one));
             let pairs = targets.into_iter().zip(sources);
             moves.extend(pairs.map(|(target, source)| (target.id, self.transfer(source, target))));
         }
@@ -154,6 +156,17 @@ impl Mover<'_> {
         self.is_unfinished_source(instance)
             || self.snapshot.has_run(instance)
             || self.snapshot.away.contains(&instance.host)
+    }
+
+    /// A role whose last start has failed does not tell that it once ran.
+    fn may_have_data(&self, instance: &Instance) -> bool {
+        let has_served = (self.snapshot.milestones).contains(&self.last.served_milestone());
+        self.has_data(instance) || has_served && self.snapshot.report(instance).is_some()
+    }
+
+    /// A host that stays in the cluster will be back, so the move has to wait for it.
+    fn is_given_up(&self, Instance { host, .. }: &Instance) -> bool {
+        !self.snapshot.can_reach(host) && self.hosts.get(host.as_str()).is_none()
     }
 
     fn transfer(&self, source: &Instance, target: &Instance) -> Transfer {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use howdah_model::{HostName, Redactor, RoleId};
-use howdah_pack::{Action, Lifecycle};
+use howdah_pack::{Action, Lifecycle, Role};
 use howdah_protocol::job::TaskSpec;
 use howdah_protocol::plan::{RoleAction, RoleChange};
 use howdah_protocol::role::RoleKey;
@@ -52,6 +52,25 @@ impl<'a> Scheduler<'a> {
         };
         let former = service.former_instances.iter();
         former.filter(is_one).map(|one| one.id).collect()
+    }
+
+    /// A leaver that is down cannot stay for the roles that still count on it. So the members that
+    /// serve must, and they restart only once those roles know of the new ones.
+    pub(super) fn restarts_last(&self, service: &Service, role: &Role) -> bool {
+        let is_missed = |one: &Instance| {
+            let is_around =
+                self.snapshot.report(one).is_some() || self.snapshot.away.contains(&one.host);
+            one.role_type == role.name && is_around && !self.snapshot.is_ready(one)
+        };
+        if !role.leaves_last || !service.former_instances.iter().any(is_missed) {
+            return false;
+        }
+        let members = || service.instances_of(&role.name);
+        let serving = members().filter(|one| self.snapshot.is_ready(one));
+        // Otherwise the roles that restart before them could not work with them.
+        2 * serving.count() > members().count()
+            && !members().any(|one| self.moves_out_of_reach(service, one))
+            && (self.before(service)).is_some_and(|old| old.pack.version == service.pack.version)
     }
 
     fn leaves_late(&self, id: RoleId) -> bool {

@@ -125,7 +125,7 @@ impl<'a> Scheduler<'a> {
                     // The others may have to restart with them.
                     instances = service.instances_of(&role.name).collect();
                 }
-                if declared.if_stopped {
+                if declared.if_stopped || self.restarts_last(service, role) {
                     let serving = self.serving(service);
                     instances.retain(|one| !serving.contains(&one.id));
                 }

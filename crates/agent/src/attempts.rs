@@ -16,7 +16,7 @@ use crate::disk::{self, PRIVATE_DIR};
 use crate::error::{FileError, StepError, describe};
 use crate::host::Host;
 use crate::state::State;
-use crate::steps::Context;
+use crate::steps::{AlteredFiles, Context};
 use crate::supervisor::open_log;
 use crate::supervisor::records::StepId;
 
@@ -102,13 +102,25 @@ impl Attempt {
     }
 
     async fn carry_out(&self, host: &Rc<Host>, order: &Order) -> Result<(), StepError> {
-        match self.steps_done.get() {
-            Some(_) => self.log("The agent was restarted, and goes on with this task"),
+        let altered_by_hand = match self.steps_done.get() {
+            Some(_) => {
+                self.log("The agent was restarted, and goes on with this task");
+                AlteredFiles::default()
+            }
             None => {
                 host.attempts.admit(order.generation)?;
                 self.record(0, None)?;
+                AlteredFiles::on(host).await
             }
+        };
+        let outcome = self.take_steps(host, order).await;
+        if let Err(error) = altered_by_hand.accept_later_ones(host).await {
+            tracing::warn!("a file's new mode may show as drift: {}", describe(&error));
         }
+        outcome
+    }
+
+    async fn take_steps(&self, host: &Rc<Host>, order: &Order) -> Result<(), StepError> {
         let steps = order.task.steps.iter().enumerate();
         for (index, step) in steps.skip(self.steps_done.get().unwrap_or(0)) {
             if *self.cancelled.borrow() {

@@ -11,6 +11,7 @@ use std::time::Duration;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use howdah_model::Digest;
+use howdah_protocol::dialect::Dialect;
 use howdah_protocol::error::ErrorBody;
 use howdah_protocol::job::AttemptId;
 use howdah_protocol::link::{
@@ -174,6 +175,7 @@ async fn speak(
     let ledger = read_ledger(&host.root).unwrap_or_default();
     sink.send(encode(FromAgent::Hello(Hello {
         version: VERSION,
+        dialect: Dialect::CURRENT,
         host: host.name.clone(),
         pid: std::process::id(),
         roles: reported.clone(),

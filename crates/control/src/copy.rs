@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem::discriminant;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use futures_util::stream::{self, TryStreamExt as _};
@@ -16,6 +17,7 @@ use howdah_protocol::job::{Progress, ProgressUnit};
 use howdah_protocol::link::{Answer, Question};
 
 use crate::agents::Agents;
+use crate::link::Link;
 use crate::snapshot::off_topic;
 use crate::{Error, Result};
 
@@ -69,6 +71,30 @@ impl Pass<'_> {
             target.context.log(format!("{dir} has been copied already"));
             return Ok(());
         }
+        let total = loop {
+            let link = target.link().await?;
+            let total = self.bring_all().await?;
+            // A host that lost its power may have lost what it had read back and not yet synced.
+            if Arc::ptr_eq(&link, &target.link().await?) {
+                break total;
+            }
+            let host = target.host;
+            (target.context).log(format!("{host} was away, so its copy is compared again"));
+        };
+        let mut report = format!("{dir}: sent {} of {total} bytes", self.sent.load(Relaxed));
+        if self.copy.is_final {
+            source.ask(CopyRequest::CheckSourceIsIdle).await?;
+            target.ask(CopyRequest::Place(delivery)).await?;
+            report += ", all verified";
+        }
+        target.context.log(report);
+        Ok(())
+    }
+
+    /// Makes the incoming files like the source's, and returns their size.
+    async fn bring_all(&self) -> Result<u64> {
+        let Self { source, target, .. } = self;
+        self.done.store(0, Relaxed);
         if self.copy.is_final {
             source.ask(CopyRequest::CheckSourceIsIdle).await?;
         }
@@ -89,17 +115,8 @@ impl Pass<'_> {
             for &entry in directories.iter().rev() {
                 target.ask(CopyRequest::Seal(entry.clone())).await?;
             }
-            source.ask(CopyRequest::CheckSourceIsIdle).await?;
-            target.ask(CopyRequest::Place(delivery)).await?;
         }
-        let sent = self.sent.load(Relaxed);
-        let verified = if self.copy.is_final {
-            ", all verified"
-        } else {
-            ""
-        };
-        (target.context).log(format!("{dir}: sent {sent} of {total} bytes{verified}"));
-        Ok(())
+        Ok(total)
     }
 
     /// What an earlier pass brought, and the source no longer has in that form.
@@ -182,6 +199,10 @@ struct End<'a> {
 }
 
 impl End<'_> {
+    async fn link(&self) -> Result<Arc<Link>> {
+        self.agents.reach(&self.context.cluster, self.host).await
+    }
+
     async fn ask(&self, request: CopyRequest) -> Result<CopyAnswer> {
         let dir = self.dir.to_owned();
         let question = Question::Copy(CopyCall { dir, request });

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use howdah_access::{Action, Principal, authorize};
 use howdah_model::{ClusterName, Digest, HostName, Redactor, Sid};
 use howdah_planner::{self as planner, ClusterState, Packs, Snapshot};
-use howdah_protocol::drift::{Drift, DriftReport, UncheckedHost};
+use howdah_protocol::drift::{Drift, DriftReport, FileAccess, UncheckedHost};
 use howdah_protocol::error::Problem;
 use howdah_protocol::link::{Answer, ManagedFile, Question};
 use serde::{Deserialize, Serialize};
@@ -91,7 +91,9 @@ impl Control {
             let is_wanted = state.keeps_files_of(&file.service, host);
             if file.has_drifted() && is_wanted && only.is_none_or(|sid| *sid == file.service) {
                 // Someone may have typed a secret into it that Howdah does not know.
-                let may_see = is_admin || file.mode & OTHERS_MAY_READ != 0;
+                let accesses = file.left_access.iter().chain(&file.found_access);
+                let mode = accesses.fold(file.mode, |mode, access| mode & access.mode);
+                let may_see = is_admin || mode & OTHERS_MAY_READ != 0;
                 let secrets = may_see.then(|| secrets_of(&file.service, state, packs));
                 drifted.push(
                     self.describe_drift(&state.name, host, &path, &file, secrets)
@@ -132,8 +134,7 @@ impl Control {
         let held = join_all(by_host.keys().map(|host| self.managed_files(cluster, host))).await;
         for ((host, planned), held) in by_host.iter().zip(held) {
             for (path, file) in held.unwrap_or_default() {
-                if file.has_drifted() && planned.get(&path).is_some_and(|seen| *seen != file.found)
-                {
+                if file.is_edited() && planned.get(&path).is_some_and(|seen| *seen != file.found) {
                     let path = path.display();
                     return Err(Error::refused(
                         "outdated-plan",
@@ -156,13 +157,20 @@ impl Control {
         secrets: Option<Redactor>,
     ) -> Result<Drift> {
         let name = path.display().to_string();
-        let drift = |diff: String, note: Option<&str>| Drift {
-            host: host.clone(),
-            service: file.service.clone(),
-            path: name.clone(),
-            diff,
-            note: note.map(String::from),
+        let drift = |diff: String, note: Option<&str>| {
+            let mut notes = file.altered_access().map_or_else(Vec::new, access_notes);
+            notes.extend(note.map(String::from));
+            Drift {
+                host: host.clone(),
+                service: file.service.clone(),
+                path: name.clone(),
+                diff,
+                note: (!notes.is_empty()).then(|| notes.join("; ")),
+            }
         };
+        if !file.is_edited() {
+            return Ok(drift(String::new(), None));
+        }
         let (Some(secrets), Some(_)) = (secrets, file.found) else {
             let note = match file.found {
                 None => "it is gone, or is no longer a file",
@@ -196,6 +204,19 @@ impl Control {
             _ => Err(off_topic(host)),
         }
     }
+}
+
+fn access_notes((left, found): (FileAccess, FileAccess)) -> Vec<String> {
+    let aspects = |FileAccess { mode, user, group }| {
+        [
+            ("mode", format!("{mode:o}")),
+            ("owner", format!("{user}:{group}")),
+        ]
+    };
+    let pairs = aspects(left).into_iter().zip(aspects(found));
+    (pairs.filter(|(left, found)| left != found))
+        .map(|((aspect, left), (_, found))| format!("its {aspect} is {found}, not {left}"))
+        .collect()
 }
 
 fn overwritten(plan: &planner::Plan) -> impl Iterator<Item = (&planner::FileEdit, &ManagedFile)> {

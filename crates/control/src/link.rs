@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::{Stream, StreamExt as _};
 use howdah_access::AccessError;
 use howdah_model::{Digest, HostName};
+use howdah_protocol::dialect::Dialect;
 use howdah_protocol::host::Build;
 use howdah_protocol::job::AttemptId;
 use howdah_protocol::link::{self, Answer, FromAgent, Machine, Order, Outcome, Question, ToAgent};
@@ -16,6 +17,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::clock::{self, HostClock};
 use crate::{Control, Error, Result, lock};
+
+/// Why an agent cannot do what is asked of it.
+pub(crate) const OUTDATED: &str = "it is too old for this; run `howdah host upgrade`";
 
 /// An agent that has proved which host it is.
 #[derive(Debug, Clone)]
@@ -27,6 +31,7 @@ pub struct Agent {
 
 pub(crate) struct Link {
     pub pid: u32,
+    pub dialect: Dialect,
     /// Absent for a local host.
     pub machine: Option<Machine>,
     pub clock: HostClock,
@@ -81,6 +86,9 @@ impl Link {
         &self,
         question: Question,
     ) -> Option<std::result::Result<Answer, String>> {
+        if !self.dialect.can_answer(&question) {
+            return Some(Err(OUTDATED.to_owned()));
+        }
         let (sender, receiver) = oneshot::channel();
         {
             let mut waiting = lock(&self.waiting);
@@ -193,8 +201,15 @@ impl Control {
                 return tracing::warn!(%host, "an agent did not greet as this host, in protocol {}", link::VERSION);
             }
         };
+        if hello.machine.is_none() && hello.dialect < Dialect::CURRENT {
+            if let Err(error) = self.replace_local_agent(&host).await {
+                tracing::warn!(%host, "its agent is of an earlier release: {error}");
+            }
+            return;
+        }
         let link = Arc::new(Link {
             pid: hello.pid,
+            dialect: hello.dialect,
             machine: hello.machine,
             clock: HostClock::default(),
             ledger: Mutex::new(hello.ledger),
@@ -238,6 +253,15 @@ impl Control {
         }
         self.agents.detach(&host, &link);
         tracing::info!(%host, "agent disconnected");
+    }
+
+    /// It has outlived the server that started it, and nothing else would upgrade it. Roles run on.
+    async fn replace_local_agent(&self, host: &HostName) -> Result<()> {
+        if let Some(member) = self.records.store.host(host).await? {
+            self.agents.local.end_agent(&member.cluster, host).await?;
+            self.agents.reach(&member.cluster, host).await?;
+        }
+        Ok(())
     }
 
     /// The host may have been revoked since its agent dialled.

@@ -55,8 +55,7 @@ impl LocalHosts {
                 while is_running(&root).await? && Instant::now() < deadline {
                     tokio::time::sleep(POLL_INTERVAL).await;
                 }
-                let root = root.clone();
-                blocking(move || end_agent(&root)).await?;
+                self.end_agent(cluster, host).await?;
             }
             let mut agent = self.spawn(&root, host).await?;
             // Outside this future, so that the agent is reaped whenever it ends.
@@ -97,6 +96,12 @@ impl LocalHosts {
         let read: std::result::Result<_, _> =
             blocking(move || entries.filter_map(read).collect()).await?;
         Ok(read.map_err(|error| Problem::caused_by("internal", &error))?)
+    }
+
+    /// Roles run on.
+    pub(crate) async fn end_agent(&self, cluster: &ClusterName, host: &HostName) -> Result<()> {
+        let root = self.root(cluster, host);
+        blocking(move || end_agent(&root)).await
     }
 
     /// Ends an agent that a lost server started, so that this one starts its own. Roles run on.

@@ -12,7 +12,7 @@ use howdah_protocol::task::{Directive, HostTask};
 use howdah_software::Fetcher;
 
 use crate::agents::Agents;
-use crate::link::News;
+use crate::link::{News, OUTDATED};
 use crate::records::Records;
 use crate::snapshot::off_topic;
 
@@ -52,6 +52,10 @@ impl Runtime for Processes {
                 () = attempt.cancelled() => return Ok(Ending::Cancelled),
                 link = self.agents.reach(&cluster, &host) => link?,
             };
+            if !link.dialect.can_follow(&order) {
+                let message = format!("the agent of host {host} cannot run the task: {OUTDATED}");
+                return Err(Problem::new("unavailable", message));
+            }
             let mut news = link.order(order.clone());
             let mut cancelled = false;
             loop {

@@ -146,9 +146,10 @@ impl Control {
         let taken = BTreeSet::from_iter(store.hosts().await?.iter().map(|it| it.name.folded()));
         let machines = store.enrolments().await?.into_iter().map(|it| it.name);
         let free = Vec::from_iter(machines.filter(|host| {
+            let link = self.agents.presence(host).link;
             wanted(host)
                 && !taken.contains(&host.folded())
-                && self.agents.presence(host).link.is_some()
+                && link.is_some_and(|link| link.dialect.can_answer(&Question::Ledger))
         }));
         let mut found = try_join_all(free.iter().map(|host| self.ledger_on(host))).await?;
         let local = self.agents.local.ledgers(cluster).await?.into_iter();

@@ -16,6 +16,8 @@ use crate::planning::Draft;
 use crate::records::{Cluster, Label};
 use crate::{Control, Error, Result, ServiceName};
 
+const INHERITED: &str = "As it was before Howdah kept versions";
+
 /// This is stored data: see docs/architecture.md.
 #[derive(Serialize, Deserialize)]
 struct StoredVersion {
@@ -121,20 +123,47 @@ impl Control {
     ) -> Result<Vec<NewVersion>> {
         let mut versions = Vec::new();
         for (service, settings) in settings {
-            let newest = self.versions(cluster, &service, None, 1).await?.pop();
-            if newest.is_none_or(|(_, newest)| newest.settings != settings) {
-                let note = note.clone();
+            let mut add = |note, settings| {
                 let label = Label::Version(cluster, &service);
-                versions.push(NewVersion {
-                    sealed: self
-                        .records
-                        .seal(label, &StoredVersion { note, settings })?,
-                    user: user.clone(),
-                    service,
-                });
+                let sealed = self.records.seal(label, &StoredVersion { note, settings });
+                let (service, user) = (service.clone(), user.clone());
+                sealed.map(|sealed| {
+                    versions.push(NewVersion {
+                        service,
+                        user,
+                        sealed,
+                    })
+                })
+            };
+            let newest = self.versions(cluster, &service, None, 1).await?.pop();
+            let mut newest = newest.map(|(_, newest)| newest.settings);
+            if newest.is_none()
+                && let Some(inherited) = self.stored_settings(cluster, &service).await?
+            {
+                // An earlier release kept no versions, and this change must have a way back too.
+                add(Some(INHERITED.to_owned()), inherited.clone())?;
+                newest = Some(inherited);
+            }
+            if newest.as_ref() != Some(&settings) {
+                add(note.clone(), settings)?;
             }
         }
         Ok(versions)
+    }
+
+    async fn stored_settings(
+        &self,
+        cluster: &ClusterName,
+        sid: &Sid,
+    ) -> Result<Option<UserSettings>> {
+        let stored = self.records.cluster(cluster).await?;
+        let Some(Cluster { state, .. }) =
+            stored.filter(|it| it.state.service(sid.as_str()).is_some())
+        else {
+            return Ok(None);
+        };
+        let packs = self.records.packs(&state).await?;
+        Ok(UserSettings::of_each_service(&state, &packs).remove(sid))
     }
 
     /// With its number. The default is the newest.

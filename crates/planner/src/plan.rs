@@ -98,7 +98,7 @@ pub enum Operation {
 }
 
 impl Operation {
-    fn starts(&self, service: &Sid) -> bool {
+    pub(crate) fn starts(&self, service: &Sid) -> bool {
         matches!(self, Self::Start(sid) | Self::Restart(sid) | Self::RestartStale(sid) if sid == service)
     }
 }

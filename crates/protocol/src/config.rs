@@ -130,8 +130,10 @@ pub struct EditRequest {
     pub unset: Vec<SettingKey>,
     /// A service for each pack named; null declines an optional one.
     pub dependencies: BTreeMap<PackName, Option<String>>,
+    #[serde(skip_serializing_if = "NoRestart::is_unused")]
     pub no_restart: NoRestart,
     /// The roles, as `SERVICE/ROLE`, that may lose their quorum or their last replica meanwhile.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub allow_outage: BTreeSet<String>,
 }
 
@@ -146,7 +148,9 @@ pub struct SettingKey {
     pub file: Option<String>,
     pub host: Option<HostName>,
     /// A group of hosts.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub role_group: Option<String>,
 }
 

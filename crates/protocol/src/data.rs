@@ -93,6 +93,8 @@ pub enum Phase {
     Entering,
     /// Only now does its time run.
     Held,
+    /// A restore has been asked for, and has moved nothing yet.
+    Recalled,
     Leaving,
     Erasing,
     Erased,

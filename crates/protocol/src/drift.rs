@@ -17,6 +17,14 @@ pub struct Drift {
     pub note: Option<String>,
 }
 
+/// Who may do what with a file. This is stored data: see docs/architecture.md.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileAccess {
+    pub mode: u32,
+    pub user: u32,
+    pub group: u32,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct DriftReport {
     pub files: Vec<Drift>,

@@ -246,6 +246,7 @@ pub struct Stage {
 #[serde(rename_all = "camelCase")]
 pub struct TaskGroup {
     /// Its place in the stage as planned, from 1.
+    #[serde(default)]
     pub number: u32,
     pub title: String,
     pub summary_policy: SummaryPolicy,
@@ -255,6 +256,7 @@ pub struct TaskGroup {
     /// Neighbouring groups that name the same roll are its turns.
     pub roll: Option<String>,
     /// Whether this turn was put after the others of its roll while the job ran.
+    #[serde(default)]
     pub postponed: bool,
 }
 
@@ -266,6 +268,7 @@ pub struct Task {
     pub host: Option<HostName>,
     pub state: RunState,
     /// Its group runs the tasks of one step together, and the steps in order.
+    #[serde(default)]
     pub step: u32,
     /// How often it has been started. Going on after a crash does not count.
     pub attempts: u32,

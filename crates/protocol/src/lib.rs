@@ -8,6 +8,7 @@ pub mod client;
 pub mod config;
 pub mod copy;
 pub mod data;
+pub mod dialect;
 pub mod drift;
 pub mod error;
 pub mod host;

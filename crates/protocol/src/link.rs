@@ -15,6 +15,8 @@ use crate::Bytes;
 use crate::adoption::{Stranger, StrangerId, StrangerQuery};
 use crate::copy::{CopyAnswer, CopyCall};
 use crate::data::{Lot, Premises};
+use crate::dialect::Dialect;
+use crate::drift::FileAccess;
 use crate::host::Build;
 use crate::job::AttemptId;
 use crate::preflight::{Survey, SurveyRequest};
@@ -82,6 +84,8 @@ pub enum ToAgent {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hello {
     pub version: u32,
+    #[serde(default)]
+    pub dialect: Dialect,
     pub host: HostName,
     pub pid: u32,
     pub roles: Vec<RoleReport>,
@@ -211,11 +215,25 @@ pub struct ManagedFile {
     pub owner: Option<String>,
     /// What is on disk now; absent if the file is gone.
     pub found: Option<Digest>,
+    /// As Howdah's tasks left it, since a pack's commands may change what it was written with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_access: Option<FileAccess>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub found_access: Option<FileAccess>,
 }
 
 impl ManagedFile {
     pub fn has_drifted(&self) -> bool {
+        self.is_edited() || self.altered_access().is_some()
+    }
+
+    pub fn is_edited(&self) -> bool {
         self.found != Some(self.written)
+    }
+
+    /// As it was left and as it is, if the two differ.
+    pub fn altered_access(&self) -> Option<(FileAccess, FileAccess)> {
+        (self.left_access.zip(self.found_access)).filter(|(left, found)| left != found)
     }
 }
 

@@ -105,6 +105,7 @@ pub struct Upgrade {
     /// Whether it can be undone at all.
     pub rollbackable: bool,
     /// Whether the earlier version can take the data back as it is, until the upgrade is finalized.
+    #[serde(default)]
     pub downgradable: bool,
     /// What a rollback discards.
     pub rollback_loses: Option<String>,

@@ -63,6 +63,10 @@ impl Default for NoRestart {
 }
 
 impl NoRestart {
+    pub fn is_unused(&self) -> bool {
+        *self == Self::default()
+    }
+
     pub fn covers(&self, service: &Sid) -> bool {
         *self == Self::All(true) || self.named().contains(service)
     }

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tree::{Tree, is_content, open};
 use crate::aside;
+use crate::data::{holds_files, is_mounted_on};
 use crate::disk::{self, LOST_AND_FOUND, PRIVATE_DIR, PRIVATE_FILE, if_present};
 use crate::error::{During, FileError};
 use crate::pinned::Pinned;
@@ -36,7 +37,7 @@ impl Incoming {
         let name = Digest::of(dir.as_os_str().as_encoded_bytes());
         Self {
             dir: dir.to_owned(),
-            tree: Tree::new(dir.join(LOST_AND_FOUND).join("howdah-incoming")),
+            tree: Tree::new(waiting_room(dir)),
             record_path: records.join(format!("{name}.json")),
         }
     }
@@ -127,13 +128,8 @@ impl Incoming {
                 .and_then(|from| fs::rename(from, Pinned::entry(&placed)?))
                 .during("put in place", &placed)?;
         }
-        let _ = Pinned::entry(&self.tree.root).and_then(fs::remove_dir);
-        let lost_and_found = self.dir.join(LOST_AND_FOUND);
-        if !self.is_mount_point() {
-            // Some programs take every directory for their own. Only an empty one goes.
-            let _ = Pinned::entry(&lost_and_found).and_then(fs::remove_dir);
-        }
-        disk::sync_parent(&lost_and_found)
+        discard_incoming(&self.dir)?;
+        disk::sync_parent(&self.dir.join(LOST_AND_FOUND))
     }
 
     fn is_whole(&self, delivery: Delivery) -> Result<bool, FileError> {
@@ -141,24 +137,37 @@ impl Incoming {
         Ok(record.is_some_and(|record| record.key == delivery.key))
     }
 
-    fn is_mount_point(&self) -> bool {
-        let device = |path: &Path| path.metadata().ok().map(|found| found.dev());
-        device(&self.dir) != device(&self.dir.join(".."))
-    }
-
     /// Fails for anything that the role has not left there itself.
     fn content_to_replace(&self, delivery: Delivery) -> Result<Vec<PathBuf>, FileError> {
         let content = content_of(&self.dir)?;
-        if !delivery.replaces {
-            for path in &content {
-                if holds_files(path).during("examine", path)? {
-                    let why = format!("it holds {}; move that away first", path.display());
-                    return Err(io::Error::other(why)).during("copy data into", &self.dir);
-                }
-            }
+        // A pack's Install may have made empty directories.
+        let is_data = |path: &&PathBuf| path.is_symlink() || holds_files(path);
+        if let Some(path) = content.iter().find(is_data).filter(|_| !delivery.replaces) {
+            let why = format!("it holds {}; move that away first", path.display());
+            return Err(io::Error::other(why)).during("copy data into", &self.dir);
         }
         Ok(content)
     }
+}
+
+fn waiting_room(dir: &Path) -> PathBuf {
+    dir.join(LOST_AND_FOUND).join("howdah-incoming")
+}
+
+/// Removes what a copy has brought to a data directory and has not put in place.
+pub(crate) fn discard_incoming(dir: &Path) -> Result<(), FileError> {
+    let room = waiting_room(dir);
+    let removed = if_present(Pinned::entry(&room).and_then(fs::remove_dir_all));
+    match removed {
+        // A file system's own is closed to all but root, so no copy of ours can be there.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied && !room.exists() => {}
+        other => drop(other.during("remove", &room)?),
+    }
+    if !is_mounted_on(&disk::resolve(dir)) {
+        // Some programs take every directory for their own. Only an empty one goes.
+        let _ = Pinned::entry(&dir.join(LOST_AND_FOUND)).and_then(fs::remove_dir);
+    }
+    Ok(())
 }
 
 fn content_of(dir: &Path) -> Result<Vec<PathBuf>, FileError> {
@@ -169,18 +178,4 @@ fn content_of(dir: &Path) -> Result<Vec<PathBuf>, FileError> {
     let names = if_present(list()).during("list", dir)?.unwrap_or_default();
     let content = names.iter().filter(|name| is_content(name));
     Ok(content.map(|name| dir.join(name)).collect())
-}
-
-/// A pack's Install may have made empty directories.
-fn holds_files(path: &Path) -> io::Result<bool> {
-    let mut unread = vec![path.to_owned()];
-    while let Some(path) = unread.pop() {
-        if !path.symlink_metadata()?.is_dir() {
-            return Ok(true);
-        }
-        for item in fs::read_dir(path)? {
-            unread.push(item?.path());
-        }
-    }
-    Ok(false)
 }

@@ -9,6 +9,7 @@ use std::slice;
 use howdah_protocol::copy::{CopyAnswer, CopyCall, CopyRequest, Side};
 
 use self::incoming::Incoming;
+pub(crate) use self::incoming::discard_incoming;
 use self::tree::Tree;
 use crate::disk;
 use crate::error::{During, FileError};

@@ -14,7 +14,9 @@ use serde::{Deserialize, Serialize};
 use super::tree::{self, holds_files, real_path};
 use crate::disk::{self, if_present};
 use crate::error::{During as _, FileError, StepError};
+use crate::host::Host;
 use crate::pinned::Pinned;
+use crate::server::Server;
 use crate::steps::Context;
 
 /// A survey must be quick even on a full data disk. A deletion looks all the way down.
@@ -51,9 +53,30 @@ impl Label {
         let bytes = serde_json::to_vec(self).during("label", dir)?;
         let pinned = Pinned::target(dir).during("label", dir)?;
         match setxattr(&*pinned, LABEL, &bytes, XattrFlags::empty()) {
-            Err(Errno::NOTSUP | Errno::PERM | Errno::ACCESS | Errno::ROFS) => Ok(false),
+            Err(Errno::NOTSUP | Errno::NOSYS | Errno::PERM | Errno::ACCESS | Errno::ROFS) => {
+                Ok(false)
+            }
             other => other.map(|()| true).during("label", dir),
         }
+    }
+}
+
+/// A local host's root, which Howdah has made. There a directory needs no label to be Howdah's, as
+/// when an earlier release made it, or its file system takes none.
+#[derive(Clone)]
+pub(super) struct OwnGround(Option<PathBuf>);
+
+impl OwnGround {
+    pub(super) fn of(host: &Host) -> Self {
+        Self(matches!(host.server, Server::Local(_)).then(|| real_path(&host.root)))
+    }
+
+    /// A disk that someone has mounted there is no part of it.
+    pub(super) fn has(&self, real: &Path) -> bool {
+        self.0.as_ref().is_some_and(|root| {
+            let mut way = real.ancestors().take_while(|dir| dir != root);
+            real.starts_with(root) && !way.any(tree::is_mounted_on)
+        })
     }
 }
 
@@ -105,10 +128,10 @@ pub(crate) async fn claim(
                 owner: format!("{} of {}", role.role_type, role.service),
             });
         }
-        let (path, owner) = (dir.clone(), owner.clone());
-        if !disk::blocking(move || take(&path, owner)).await? {
+        let (path, owner, ground) = (dir.clone(), owner.clone(), OwnGround::of(context.host));
+        if !disk::blocking(move || take(&path, owner, &ground)).await? {
             context.say(&format!(
-                "{} cannot have a label, so only its pack's marker can let Howdah delete its data",
+                "{} cannot have a label, so Howdah may be unable to prove whose data it holds",
                 dir.display()
             ));
         }
@@ -120,7 +143,7 @@ fn shares(label: &Label, with: &Owner) -> bool {
     label.owner.role.is_none() && label.owner.is_of_service_of(with)
 }
 
-fn take(dir: &Path, owner: Owner) -> Result<bool, StepError> {
+fn take(dir: &Path, owner: Owner, ground: &OwnGround) -> Result<bool, StepError> {
     let Premises { real, tenants } = premises(dir);
     if let Some((found, stranger)) = tenants.iter().find(|(_, it)| it.is_stranger_to(&owner)) {
         return Err(StepError::NotOurs {
@@ -143,6 +166,6 @@ fn take(dir: &Path, owner: Owner) -> Result<bool, StepError> {
     if is_there.is_none() || Label::of(&real).is_some_and(|label| label.owner == owner) {
         return Ok(true);
     }
-    let whole = !holds_files(&real);
+    let whole = !holds_files(&real) || Label::of(&real).is_none() && ground.has(&real);
     Ok(Label { owner, whole }.put_on(dir)?)
 }

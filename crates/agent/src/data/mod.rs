@@ -9,3 +9,4 @@ mod tree;
 pub(crate) use self::labels::claim;
 pub use self::labels::survey_premises;
 pub(crate) use self::quarantine::Quarantine;
+pub(crate) use self::tree::{holds_files, is_mounted_on};

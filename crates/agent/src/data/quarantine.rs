@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
 use super::countdown::Countdown;
-use super::seizure::{self, Seized};
+use super::labels::OwnGround;
+use super::seizure::{self, Seized, Spared};
+use super::tree::holds_files;
 use crate::disk;
 use crate::error::{FileError, StepError, describe};
 use crate::host::Host;
@@ -31,7 +33,7 @@ struct Record {
     phase: Phase,
     countdown: Countdown,
     seized: Vec<Seized>,
-    spared: Vec<String>,
+    spared: Vec<Spared>,
     disks: Disks,
 }
 
@@ -65,11 +67,11 @@ impl Quarantine {
 
     pub(crate) fn lots(&self) -> Result<Vec<Lot>, FileError> {
         let lot = |record: Record| Lot {
+            spared: record.still_spared(),
             owner: record.seizure.owner,
             asked_at: record.seizure.asked_at,
             phase: record.phase,
             seconds_left: record.countdown.left().as_secs(),
-            spared: record.spared,
         };
         Ok(self.all()?.into_iter().map(lot).collect())
     }
@@ -93,24 +95,26 @@ impl Quarantine {
                 phase: Phase::Entering,
                 ..earlier
             },
-            _ => Record::begin(seizure.clone()).await,
+            _ => Record::begin(seizure.clone(), OwnGround::of(host)).await,
         };
         if record.phase == Phase::Entering {
             // First, since the markers are about to move.
             record.save(&path)?;
             let (files, entering) = (host.files.clone(), record.clone());
             disk::blocking(move || {
-                let mut dirs = entering.seized.iter();
-                dirs.try_for_each(|dir| files.forget_under(&dir.enter(&entering.seizure)?))
+                for dir in &entering.seized {
+                    files.forget_under(&dir.enter(&entering.seizure)?)?;
+                }
+                Ok::<_, StepError>(())
             })
             .await?;
             record.countdown = Countdown::of(Duration::from_secs(seizure.seconds));
             record.advance(Phase::Held, &path)?;
             self.changed.notify_one();
         }
-        match record.spared.is_empty() {
-            true => Ok(()),
-            false => Err(StepError::Spared(record.spared.join("; "))),
+        match record.still_spared() {
+            spared if spared.is_empty() => Ok(()),
+            spared => Err(StepError::Spared(spared.join("; "))),
         }
     }
 
@@ -128,7 +132,9 @@ impl Quarantine {
         if record.phase.is_past_recall() {
             return Err(StepError::Erased(owner.to_string()));
         }
-        if record.phase == Phase::Held {
+        if matches!(record.phase, Phase::Held | Phase::Recalled) {
+            // First, or a disk that is away could return to find its time over.
+            record.advance(Phase::Recalled, &path)?;
             record.seized.iter().try_for_each(Seized::check_whole)?;
         }
         record.advance(Phase::Leaving, &path)?;
@@ -187,16 +193,16 @@ impl Quarantine {
                 record.erase(host, &path).await?;
                 tracing::info!("erased the data of {owner}, whose quarantine is over");
             }
-            Phase::Entering | Phase::Leaving | Phase::Erased => {}
+            Phase::Entering | Phase::Recalled | Phase::Leaving | Phase::Erased => {}
         }
         Ok(None)
     }
 }
 
 impl Record {
-    async fn begin(seizure: Seizure) -> Self {
+    async fn begin(seizure: Seizure, ground: OwnGround) -> Self {
         disk::blocking(move || {
-            let (seized, spared) = seizure::prove(&seizure);
+            let (seized, spared) = seizure::prove(&seizure, &ground);
             Self {
                 phase: Phase::Entering,
                 countdown: Countdown::of(Duration::from_secs(seizure.seconds)),
@@ -207,6 +213,12 @@ impl Record {
             }
         })
         .await
+    }
+
+    /// Less what someone has cleared away since.
+    fn still_spared(&self) -> Vec<String> {
+        let left = self.spared.iter().filter(|it| holds_files(&it.path));
+        left.map(Spared::to_string).collect()
     }
 
     /// It works on a full disk, which erasing may be the only way to mend.

@@ -2,14 +2,15 @@
 //!
 //! Each function can be cut short anywhere and then repeated.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use howdah_protocol::data::{Doomed, Owner, Seizure};
 use serde::{Deserialize, Serialize};
 
-use super::labels::Label;
+use super::labels::{Label, OwnGround};
 use super::tree::{self, QUARANTINE, real_path};
+use crate::copy::discard_incoming;
 use crate::disk::{self, PRIVATE_DIR, if_present};
 use crate::error::{During as _, FileError, StepError};
 use crate::pinned::Pinned;
@@ -25,20 +26,35 @@ pub(super) struct Seized {
     only: Option<PathBuf>,
 }
 
-/// The directories whose content may go, and for each of the others why not.
-pub(super) fn prove(seizure: &Seizure) -> (Vec<Seized>, Vec<String>) {
+/// A directory whose content has to stay. This is stored data: see docs/architecture.md.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Spared {
+    pub path: PathBuf,
+    why: String,
+}
+
+impl fmt::Display for Spared {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} stays: {}", self.path.display(), self.why)
+    }
+}
+
+pub(super) fn prove(seizure: &Seizure, ground: &OwnGround) -> (Vec<Seized>, Vec<Spared>) {
     let (mut seized, mut spared) = (Vec::new(), Vec::new());
     for doomed in &seizure.dirs {
-        match judge(doomed, seizure) {
+        match judge(doomed, seizure, ground) {
             Ok(proved) => seized.extend(proved),
-            Err(why) => spared.push(format!("{} stays: {why}", doomed.path.display())),
+            Err(why) => spared.push(Spared {
+                path: doomed.path.clone(),
+                why,
+            }),
         }
     }
     (seized, spared)
 }
 
 /// Absent if there is nothing to delete.
-fn judge(doomed: &Doomed, seizure: &Seizure) -> Result<Option<Seized>, String> {
+fn judge(doomed: &Doomed, seizure: &Seizure, ground: &OwnGround) -> Result<Option<Seized>, String> {
     let owner = &seizure.owner;
     let Some(found) = if_present(Pinned::target(&doomed.path)).map_err(|it| it.to_string())? else {
         return Ok(None);
@@ -73,8 +89,9 @@ fn judge(doomed: &Doomed, seizure: &Seizure) -> Result<Option<Seized>, String> {
             (Some(marker), _) if has_marker(&seized, marker) => return Ok(Some(seized)),
             (Some(marker), _) => format!("it lacks the marker {}", marker.display()),
             (None, Some(Label { whole: true, .. })) => return Ok(Some(seized)),
-            (None, Some(_)) => "it held files before Howdah used it".to_owned(),
-            (None, None) => "nothing proves that it is this role's".to_owned(),
+            (None, Some(_)) => "it held files before it got its label".to_owned(),
+            (None, None) if ground.has(&real) => return Ok(Some(seized)),
+            (None, None) => "it has no label to prove that it is this role's".to_owned(),
         }
     };
     let content = seized.content(seizure);
@@ -129,8 +146,8 @@ impl Seized {
         Ok(content)
     }
 
-    /// Returns what it has moved.
-    pub(super) fn enter(&self, seizure: &Seizure) -> Result<Vec<PathBuf>, FileError> {
+    /// Returns what it has moved. It overwrites nothing that an unfinished restore has left.
+    pub(super) fn enter(&self, seizure: &Seizure) -> Result<Vec<PathBuf>, StepError> {
         disk::make_dir(&self.quarantine, PRIVATE_DIR)?;
         let mut moved = Vec::new();
         for path in self.content(seizure)? {
@@ -139,7 +156,7 @@ impl Seized {
             };
             let destination = self.quarantine.join(relative);
             disk::make_parents(&destination)?;
-            rename(&path, &destination)?;
+            merge(&path, &destination)?;
             moved.push(self.path.join(relative));
         }
         self.sync()?;
@@ -155,7 +172,7 @@ impl Seized {
 
     /// Overwrites nothing.
     pub(super) fn leave(&self) -> Result<(), StepError> {
-        merge(&self.quarantine, &self.dir)?;
+        merge_content(&self.quarantine, &self.dir)?;
         Ok(self.sync()?)
     }
 
@@ -167,6 +184,9 @@ impl Seized {
         }
         if_present(Pinned::entry(quarantine).and_then(fs::remove_dir_all))
             .during("erase", quarantine)?;
+        if self.only.is_none() {
+            discard_incoming(&self.dir)?;
+        }
         Ok(self.sync()?)
     }
 
@@ -190,15 +210,21 @@ fn rename(from: &Path, to: &Path) -> Result<(), FileError> {
         .during("move", from)
 }
 
-/// Empties `from` into `to`, and removes it.
+/// Moves `from` into a quarantine or out of one, and overwrites nothing.
 fn merge(from: &Path, to: &Path) -> Result<(), StepError> {
-    for entry in tree::entries(from)? {
-        let (path, destination) = (entry.path(), to.join(entry.file_name()));
-        match if_present(destination.symlink_metadata()).during("examine", &destination)? {
-            None => rename(&path, &destination)?,
-            Some(found) if found.is_dir() && tree::is_dir(&entry) => merge(&path, &destination)?,
-            Some(_) => return Err(StepError::InTheWay(destination)),
-        }
+    let is_dir = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_dir());
+    match if_present(to.symlink_metadata()).during("examine", to)? {
+        None => Ok(rename(from, to)?),
+        Some(found) if found.is_dir() && is_dir(from) => merge_content(from, to),
+        Some(_) if to.ancestors().any(tree::is_quarantine) => Err(StepError::InTheWay(from.into())),
+        Some(_) => Err(StepError::InTheWay(to.into())),
+    }
+}
+
+/// Empties `from` into `to`, and removes it.
+fn merge_content(from: &Path, to: &Path) -> Result<(), StepError> {
+    for entry in tree::all_entries(from)? {
+        merge(&entry.path(), &to.join(entry.file_name()))?;
     }
     if_present(Pinned::entry(from).and_then(fs::remove_dir)).during("remove", from)?;
     Ok(())

@@ -22,11 +22,15 @@ pub(super) fn is_quarantine(path: &Path) -> bool {
 
 /// Without `lost+found`. A directory that is missing has none.
 pub(super) fn entries(dir: &Path) -> Result<Vec<DirEntry>, FileError> {
-    let listing = if_present(fs::read_dir(dir)).during("list", dir)?;
-    let entries: io::Result<Vec<DirEntry>> = listing.into_iter().flatten().collect();
-    let mut entries = entries.during("list", dir)?;
+    let mut entries = all_entries(dir)?;
     entries.retain(|entry| entry.file_name() != LOST_AND_FOUND);
     Ok(entries)
+}
+
+pub(super) fn all_entries(dir: &Path) -> Result<Vec<DirEntry>, FileError> {
+    let listing = if_present(fs::read_dir(dir)).during("list", dir)?;
+    let entries: io::Result<Vec<DirEntry>> = listing.into_iter().flatten().collect();
+    entries.during("list", dir)
 }
 
 pub(super) fn is_dir(entry: &DirEntry) -> bool {
@@ -34,7 +38,7 @@ pub(super) fn is_dir(entry: &DirEntry) -> bool {
 }
 
 /// Whether there is more below it than directories. What cannot be read may hold anything.
-pub(super) fn holds_files(dir: &Path) -> bool {
+pub(crate) fn holds_files(dir: &Path) -> bool {
     let mut unread = vec![dir.to_owned()];
     while let Some(dir) = unread.pop() {
         match entries(&dir) {
@@ -67,7 +71,7 @@ pub(super) fn find_dirs(
 }
 
 /// A bind mount counts too, on a kernel that can tell.
-pub(super) fn is_mounted_on(dir: &Path) -> bool {
+pub(crate) fn is_mounted_on(dir: &Path) -> bool {
     let device = |path: &Path| path.metadata().ok().map(|found| found.dev());
     let found = statx(CWD, dir, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty());
     found.is_ok_and(|found| found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))

@@ -8,11 +8,13 @@ use std::path::{Component, Path, PathBuf};
 
 use howdah_model::{Digest, Sid};
 use howdah_protocol::Bytes;
+use howdah_protocol::drift::FileAccess;
 use howdah_protocol::link::{MAX_DIFFED_BYTES, ManagedFile};
 use howdah_protocol::task::FileWrite;
 use serde::{Deserialize, Serialize};
 
 use super::Context;
+use super::file_access::access_of;
 use super::hosts_file::HostsFile;
 use crate::accounts::{self, Ids};
 use crate::disk::{self, Draft, PRIVATE_FILE, if_present};
@@ -21,8 +23,8 @@ use crate::pinned::Pinned;
 use crate::state::State;
 
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Record {
-    path: PathBuf,
+pub(super) struct Record {
+    pub path: PathBuf,
     service: Sid,
     written: Digest,
     mode: u32,
@@ -30,9 +32,18 @@ struct Record {
     owner: Option<String>,
     /// Present if only this block of a hosts file is Howdah's.
     hosts_block: Option<String>,
+    /// As [`ManagedFile::left_access`].
+    #[serde(default)]
+    pub left_access: Option<FileAccess>,
 }
 
 impl Record {
+    /// Absent for a file that is not all Howdah's.
+    pub(super) fn found_access(&self) -> Option<FileAccess> {
+        let found = self.path.metadata().ok();
+        (found.as_ref().filter(|_| self.hosts_block.is_none())).map(access_of)
+    }
+
     fn found(&self) -> Option<Digest> {
         match self.hosts_block {
             Some(_) => HostsFile::read(&self.path).ok()?.digest(),
@@ -89,7 +100,7 @@ impl Files {
         })
     }
 
-    fn all(&self) -> Result<Vec<Record>, FileError> {
+    pub(super) fn all(&self) -> Result<Vec<Record>, FileError> {
         let names = disk::list(&self.records)?.into_iter();
         let records = names.map(|name| disk::load(&self.records.join(name)));
         records.filter_map(Result::transpose).collect()
@@ -99,6 +110,8 @@ impl Files {
         let describe = |record: Record| {
             let file = ManagedFile {
                 found: record.found(),
+                left_access: record.left_access,
+                found_access: record.found_access(),
                 service: record.service,
                 written: record.written,
                 mode: record.mode,
@@ -107,6 +120,15 @@ impl Files {
             (record.path, file)
         };
         Ok(self.all()?.into_iter().map(describe).collect())
+    }
+
+    /// Notes the mode and the owner that a file has now as those that it should have.
+    pub(super) fn accept_access(&self, path: &Path) -> Result<(), FileError> {
+        let record_path = self.record_path(path);
+        disk::load(&record_path)?.map_or(Ok(()), |mut record: Record| {
+            record.left_access = record.found_access();
+            disk::save(&record_path, &record)
+        })
     }
 
     /// For files that have been moved away with the data that they lie in.
@@ -202,8 +224,10 @@ impl Files {
         let record_path = self.record_path(path);
         let recorded: Option<Record> = disk::load(&record_path)?;
         let found = Found::at(path)?;
+        let left_access = recorded.as_ref().and_then(|record| record.left_access);
         let is_current = found.as_ref().is_some_and(|found| {
             found.digest == write.content
+                && left_access.is_none_or(|left| left == access_of(&found.metadata))
                 && found.metadata.mode() & 0o7777 == write.mode
                 && owner.user.is_none_or(|user| user == found.metadata.uid())
                 && owner
@@ -226,7 +250,8 @@ impl Files {
             backup = foreign.map(|found| self.back_up(path, found)).transpose()?;
             draft.commit()?;
         }
-        let record = Record {
+        let mut record = Record {
+            left_access: None,
             path: write.path,
             service: write.service,
             written: write.content,
@@ -234,6 +259,7 @@ impl Files {
             owner: owner.name,
             hosts_block: (write.hosts_block).then(|| String::from_utf8_lossy(bytes).into_owned()),
         };
+        record.left_access = record.found_access();
         if recorded.as_ref() != Some(&record) {
             disk::save(&record_path, &record)?;
         }

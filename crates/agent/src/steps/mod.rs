@@ -3,6 +3,7 @@
 mod commands;
 mod dirs;
 mod fetch;
+mod file_access;
 mod files;
 mod hosts_file;
 mod leftovers;
@@ -23,6 +24,7 @@ use howdah_protocol::task::{Directive, Step};
 pub(crate) use self::commands::Commands;
 pub(crate) use self::dirs::Dir;
 pub(crate) use self::fetch::direct_client;
+pub(crate) use self::file_access::AlteredFiles;
 pub(crate) use self::files::Files;
 pub(crate) use self::once::forget as forget_once;
 use crate::attempts::Attempt;

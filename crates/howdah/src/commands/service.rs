@@ -80,8 +80,12 @@ impl Service {
         } = &self.action
         {
             // These bring the service's files into line too.
-            let drift = client.drift(cluster, Some(name))?.files;
-            terminal.progress(&view::drift::overwritten(&drift));
+            match client.drift(cluster, Some(name)) {
+                Ok(drift) => terminal.progress(&view::drift::overwritten(&drift.files)),
+                // The server is of an earlier release, or the next call says what is missing.
+                Err(error) if error.code() == "not-found" => {}
+                Err(error) => return Err(error.into()),
+            }
         }
         let submitted = match &self.action {
             Action::List => {

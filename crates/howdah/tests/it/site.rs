@@ -216,6 +216,12 @@ pub(crate) fn kill(pid: u32) {
     wait_for("a killed process to end", || (!is_alive(pid)).then_some(()));
 }
 
+/// Holds a process of the test's own site where it is, until it is killed.
+pub(crate) fn freeze(pid: u32) {
+    let process = Pid::from_raw(pid.try_into().unwrap()).unwrap();
+    kill_process(process, Signal::STOP).unwrap();
+}
+
 pub(crate) fn is_alive(pid: u32) -> bool {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
     stat.rsplit_once(") ")

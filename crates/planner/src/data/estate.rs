@@ -81,7 +81,10 @@ impl<'a> Estate<'a> {
     pub(crate) fn seizure(&self, disposal: Disposal, pack: &Pack, neighbours: &[Self]) -> Seizure {
         // A role's directories lie inside what it shares, and roles that go together may share one.
         let is_safe_from_it = |other: &&Self| match (self.instance, other.instance) {
-            _ if !other.owner.is_of_service_of(&self.owner) => other.in_use,
+            // A later service may have taken a directory over, and there may be no label to say so.
+            _ if !other.owner.is_of_service_of(&self.owner) => {
+                other.in_use || other.disposal.is_none() && other.service.id > self.service.id
+            }
             (None, theirs) => theirs.is_some(),
             (Some(_), theirs) => theirs.is_some() && other.disposal.is_none(),
         };

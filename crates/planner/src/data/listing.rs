@@ -8,7 +8,8 @@ use howdah_protocol::data::{DataState, KeptData, Lot, Phase};
 use super::Estate;
 use crate::{ClusterState, Packs};
 
-/// `lots` has those hosts that could be asked. What has been erased is left out.
+/// `lots` has those hosts that could be asked. What has been erased is left out, but not what had
+/// to stay.
 pub fn kept_data(
     state: &ClusterState,
     packs: &Packs,
@@ -25,10 +26,11 @@ pub fn kept_data(
         };
         let lot = lot.filter(is_current);
         let standing = match (lot.map(|lot| lot.phase), estate.disposal) {
-            (Some(Phase::Erased), _) => continue,
+            (Some(Phase::Erased), _) if lot.is_some_and(|lot| lot.spared.is_empty()) => continue,
+            (Some(Phase::Erased), _) => DataState::Kept,
             (Some(Phase::Held), _) => DataState::Quarantined,
             (Some(Phase::Erasing), _) => DataState::Erasing,
-            (Some(Phase::Entering | Phase::Leaving), _) => DataState::Pending,
+            (Some(Phase::Entering | Phase::Recalled | Phase::Leaving), _) => DataState::Pending,
             (None, None) => DataState::Kept,
             (None, Some(disposal)) if disposal.erased => continue,
             (None, Some(_)) if lots.is_some() => DataState::Pending,

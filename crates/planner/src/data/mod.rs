@@ -128,18 +128,20 @@ impl Snapshot {
             let mut lots = lots.into_iter().flat_map(|held| &held.quarantine);
             let owner = state.owner(service, Some(instance));
             let lot = lots.find(|lot| lot.owner == owner && lot.phase.is_past_recall());
-            erased.extend(lot.map(|lot| (instance.id, lot.asked_at)));
+            erased.extend(lot.map(|lot| (instance.id, lot)));
         }
         for (_, instance) in state.former_instances_mut() {
-            if let Some(&(_, asked_at)) = erased.iter().find(|(id, _)| *id == instance.id) {
+            if let Some((_, lot)) = erased.iter().find(|(id, _)| *id == instance.id) {
                 let seconds = instance.disposal.map_or(0, |disposal| disposal.seconds);
                 instance.disposal = Some(Disposal {
-                    asked_at,
+                    asked_at: lot.asked_at,
                     seconds,
                     erased: true,
                 });
-                instance.data_dirs.clear();
-                instance.clean_dirs.clear();
+                if lot.spared.is_empty() {
+                    instance.data_dirs.clear();
+                    instance.clean_dirs.clear();
+                }
             }
         }
         for service in (state.former_services.iter_mut()).filter(|former| former.is_erased()) {

@@ -26,14 +26,18 @@ impl<'a> Scheduler<'a> {
         })
     }
 
-    /// Before all else, since the time of a quarantine runs on.
-    pub(super) fn restore_data(&mut self) {
+    /// The time of a quarantine runs on, so nothing that could fail or last may come before this.
+    pub(super) fn restore_data(&mut self, is_meant: impl Fn(&Sid) -> bool) {
+        let first = self.stages.len();
         self.act_on_data(DataAction::Restore, |_, estate, lot, _| {
             // A role whose data has just been erased must fail here, not start with none.
             let awaited = estate.in_use && estate.instance.is_some();
-            (estate.disposal.is_none() && (awaited || !lot?.phase.is_past_recall()))
-                .then_some(Directive::RestoreData(lot?.owner.clone()))
+            (is_meant(&estate.service.sid)
+                && estate.disposal.is_none()
+                && (awaited || !lot?.phase.is_past_recall()))
+            .then_some(Directive::RestoreData(lot?.owner.clone()))
         });
+        self.restoration = self.stages.split_off(first);
     }
 
     /// After all else, since a role that leaves may first have its data drained or copied.
@@ -126,7 +130,13 @@ impl<'a> Scheduler<'a> {
                 ..own_group(name, None, &format!("{verb} {whose} data"), tasks)?
             })
         };
-        let groups = [("roles'", of_roles), ("shared", shared)];
+        let groups = match action {
+            // One that fails must not leave the time of the others running.
+            DataAction::Restore => vec![("the", [of_roles, shared].concat())],
+            DataAction::Delete | DataAction::Purge => {
+                vec![("roles'", of_roles), ("shared", shared)]
+            }
+        };
         self.push_stage(name, None, groups.into_iter().filter_map(group));
     }
 }

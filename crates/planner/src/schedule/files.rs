@@ -53,9 +53,12 @@ impl<'a> Files<'a> {
     }
 
     pub(super) fn is_held(&self, host: &HostName, file: &FileWrite) -> bool {
+        // A container may give itself the files that it mounts, and needs them so while it runs.
+        let has_pods = (self.snapshot.state.iter()).any(|last| last.kubernetes.is_some());
         self.old(host, file).is_some_and(|old| {
             (old.written, old.found, old.mode) == (file.content, Some(file.content), file.mode)
                 && (old.owner.as_ref()).is_none_or(|owner| owner == file.owner_name())
+                && (has_pods || old.altered_access().is_none())
         })
     }
 

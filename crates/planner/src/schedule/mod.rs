@@ -85,6 +85,8 @@ pub(crate) struct Scheduler<'a> {
     settled: BTreeSet<(RoleId, Lifecycle)>,
     /// Roles that are to be restarted even if they are up to date.
     forced: BTreeSet<RoleId>,
+    /// The stage that takes data out of quarantine.
+    restoration: Vec<StageSpec<Task>>,
     fetches: Fetches,
     /// The stages that put another version on every host.
     distribution: Vec<StageSpec<Task>>,
@@ -114,6 +116,7 @@ impl<'a> Scheduler<'a> {
             objects: Objects::new(&snapshot.holdings),
             settled: BTreeSet::new(),
             forced: BTreeSet::new(),
+            restoration: Vec::new(),
             fetches: Fetches::default(),
             distribution: Vec::new(),
             stages: Vec::new(),
@@ -128,7 +131,7 @@ impl<'a> Scheduler<'a> {
 
     /// Makes the hosts match the state.
     pub(crate) fn converge(&mut self) {
-        self.restore_data();
+        self.restore_data(|_| true);
         self.write_host_files();
         // Before any start, so that ports are free and a quorum does not wait for members that are leaving.
         self.remove_roles();
@@ -152,7 +155,7 @@ impl<'a> Scheduler<'a> {
         match operation {
             Operation::DeleteData => return self.quarantine_data(),
             Operation::PurgeData(sid, host) => return self.purge_data(sid, host.as_ref()),
-            _ => {}
+            _ => self.restore_data(|sid| operation.starts(sid)),
         }
         for service in self.state.services.iter().rev() {
             match operation {
@@ -175,11 +178,11 @@ impl<'a> Scheduler<'a> {
     }
 
     pub(crate) fn finish(self) -> Schedule {
-        // Before all else, so that a failed download leaves every host as it was.
+        // Before any role is touched, so that a failed download leaves them all as they were.
         let fetch = self.fetches.into_stage();
         Schedule {
-            stages: fetch
-                .into_iter()
+            stages: (self.restoration.into_iter())
+                .chain(fetch)
                 .chain(self.distribution)
                 .chain(self.stages)
                 .collect(),

@@ -144,6 +144,8 @@ impl Hosts {
                     mode: write.mode,
                     owner: (!write.path.starts_with("/lab")).then(|| write.owner_name().to_owned()),
                     found: Some(write.content),
+                    left_access: None,
+                    found_access: None,
                 };
                 inventory.files.insert(write.path.clone(), file);
             }

@@ -1,8 +1,9 @@
 //! Versions of settings, `explain`, `drift`, `export`, restarts that are put off, and `client`.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::Write as _;
+use std::os::unix::fs::{MetadataExt as _, PermissionsExt as _};
 use std::path::PathBuf;
 
 use howdah_protocol::config::{ConfigDiff, ConfigVersion, Explanation};
@@ -11,6 +12,7 @@ use howdah_protocol::plan::Plan;
 use serde_json::{Value, json};
 
 use super::access::User;
+use super::joined::Leaving;
 use super::support::{IDLE, assert_mentions, files_under};
 use crate::site::{Ran, Site};
 
@@ -243,6 +245,62 @@ fn o8_a_hand_edit_is_shown_before_it_is_overwritten_and_a_copy_is_kept() {
     assert_mentions(
         &site.run("service restart app1").expect_exit(0).stderr,
         ["+again"],
+    );
+}
+
+#[test]
+fn a_mode_that_was_changed_by_hand_is_drift_and_one_that_the_pack_changes_is_not() {
+    let site = Site::new();
+    let closing = r#"operations: [{type: Start, command: [chmod, '600', "${paths.conf}/app"]}]"#;
+    let role = IDLE.replace("settleSeconds", &format!("{closing}, settleSeconds"));
+    site.pack("APP", &role, ITEMS);
+    site.template("APP", "app", "size=${service.size}\n");
+    site.template("APP", "login", "password=${service.password}\n");
+    site.pack("IDLE", IDLE, "[]");
+    site.cluster("a", "app1: {pack: APP}\nidle1: {pack: IDLE}");
+    site.up();
+    site.succeed("drift --check");
+    site.succeed("plan demo.yaml --check");
+
+    let login = conf(&site, "a", "login");
+    let mode = || login.metadata().unwrap().mode() & 0o777;
+    let closed = mode();
+    fs::set_permissions(&login, Permissions::from_mode(0o666)).unwrap();
+    // A task that has nothing to do with the file does not make that right.
+    site.succeed("service restart idle1");
+    let (note, pids) = (format!("its mode is 666, not {closed:o}"), site.pids());
+    assert_mentions(&site.run("drift --check").expect_exit(4).stdout, [&note]);
+    assert_mentions(&site.up().stderr, [&note]);
+    assert_eq!((mode(), site.pids()), (closed, pids));
+    site.succeed("drift --check");
+
+    fs::write(conf(&site, "a", "app"), "key=typed\n").unwrap();
+    let viewed = User::with_role(&site, "vic", "default", "viewer").succeed("drift");
+    assert!(
+        viewed.contains("closed") && !viewed.contains("typed"),
+        "{viewed}"
+    );
+}
+
+#[test]
+fn drift_names_a_host_that_does_not_answer_and_checks_the_others() {
+    let site = Site::listening();
+    let _leaving = Leaving(&site);
+    let (_a, b) = (
+        site.machine("a", "127.0.0.2"),
+        site.machine("b", "127.0.0.3"),
+    );
+    site.pack("APP", IDLE, ITEMS);
+    site.template("APP", "app", "size=${service.size}\n");
+    site.cluster("a, b", "app1: {pack: APP, roles: {IDLE: [a, b]}}");
+    site.up();
+    drop(b);
+    site.write("a/etc/app1/conf/app", "size=9\n");
+    let ran = site.run("drift").expect_exit(3);
+    assert_mentions(&ran.stdout, ["+size=9"]);
+    assert_mentions(
+        &ran.stderr,
+        ["files of b were not checked", "not connected"],
     );
 }
 

@@ -125,6 +125,11 @@ fn a_quarantine_stays_on_its_disk_spares_other_mounts_and_waits_for_a_disk_that_
         ["disk", "is missing"],
     );
     assert_mentions(&site.fail("restore vault1"), ["nothing was restored"]);
+    let records = shell("cat \"$HOWDAH_HOME\"/hosts/demo/a/var/lib/howdah-agent/quarantine/*");
+    assert!(
+        !records.contains(r#""held""#),
+        "its time runs on: {records}"
+    );
     shell("mount --bind disk data");
     site.succeed("job retry");
     assert_eq!(shell("cat data/data data/sub/file"), "formatted\nours\n");

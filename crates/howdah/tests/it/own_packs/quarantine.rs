@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use howdah_protocol::data::{DataState, KeptData};
+use howdah_protocol::data::{DataState, KeptData, LABEL};
+use rustix::fs::removexattr;
 
 use super::access::User;
 use super::support::{IDLE, assert_mentions, files_under};
@@ -159,6 +160,81 @@ fn a_restore_overwrites_nothing_and_goes_on_once_the_way_is_clear() {
 }
 
 #[test]
+fn a_deletion_after_a_failed_restore_overwrites_nothing_in_the_quarantine() {
+    let site = Site::with_vault();
+    let data = site.vault_on("b").join("data");
+    site.idle_and("", "deleteData: {vault1: 1h}\n");
+    site.succeed("up demo.yaml --yes");
+    fs::write(&data, "newer").unwrap();
+    site.fail("restore vault1");
+    let warning = site.run("up demo.yaml --yes --overwrite").expect_exit(3);
+    assert_mentions(&warning.stderr, ["store/data was made while"]);
+    fs::remove_file(&data).unwrap();
+    site.succeed("restore vault1");
+    assert_eq!(site.read(&data), "formatted\n");
+}
+
+#[test]
+fn an_agent_that_dies_while_it_moves_data_in_or_out_loses_none() {
+    const FILES: usize = 3000;
+    let site = Site::with_vault();
+    let store = site.vault_on("b");
+    for name in (0..FILES).map(|number| number.to_string()) {
+        fs::write(store.join(&name), name).unwrap();
+    }
+    site.idle_and("", "");
+    site.succeed("up demo.yaml --yes");
+    let in_place = || fs::read_dir(&store).unwrap().count();
+    for (command, in_the_end) in [
+        ("data delete vault1 --yes", 1),
+        ("restore vault1", FILES + 1),
+    ] {
+        let (agent, before) = (site.agent_pids()[1], in_place());
+        let running = site.background(command);
+        wait_for("some renames", || {
+            (in_place().abs_diff(before) > 1).then_some(())
+        });
+        kill(agent);
+        running.end().expect_exit(0);
+        assert_eq!(in_place(), in_the_end);
+    }
+    for name in (0..FILES).map(|number| number.to_string()) {
+        assert_eq!(site.read(store.join(&name)), name);
+    }
+}
+
+/// So it is with the data of an earlier release, and on a file system that takes no label.
+#[test]
+fn data_with_no_label_goes_only_from_a_local_hosts_root_and_else_stays_listed() {
+    let site = Site::new();
+    site.pack("IDLE", IDLE, "[]");
+    site.pack("VAULT", VAULT, VAULT_ITEMS);
+    let outside = site.path("outside");
+    let on_b = format!("hostConfig: {{b: {{dir: '{}'}}}}", outside.display());
+    site.idle_and(&BOTH.replace("config: {colour: red}", &on_b), "");
+    site.up();
+    let inside = site.vault_on("a");
+    for dir in [&inside, inside.parent().unwrap(), &outside] {
+        // The test's own file system may be one that has taken none.
+        let _ = removexattr(dir, LABEL);
+    }
+
+    site.idle_and("", "deleteData: {vault1: 1h}\n");
+    let why = ["outside stays: it has no label"];
+    assert_mentions(&site.run("up demo.yaml --yes").expect_exit(3).stderr, why);
+    site.succeed("data purge vault1 --yes");
+    assert_eq!(files_under(&inside), [] as [PathBuf; 0]);
+    assert_eq!(site.read("outside/data"), "formatted\n");
+
+    site.idle_and("", "");
+    site.up();
+    assert_eq!(site.data_states(), [DataState::Kept]);
+    assert_mentions(&site.succeed("data list"), why);
+    fs::remove_file(outside.join("data")).unwrap();
+    assert_eq!(site.data_states(), []);
+}
+
+#[test]
 fn only_what_a_label_or_the_packs_marker_proves_is_deleted() {
     let site = Site::new();
     site.pack("IDLE", IDLE, "[]");
@@ -195,7 +271,7 @@ fn only_what_a_label_or_the_packs_marker_proves_is_deleted() {
     site.idle_and("", "deleteData: {db1: 1h}\n");
     let warnings = site.run("up demo.yaml --yes").expect_exit(3).stderr;
     let reasons = [
-        "inherited stays: it held files before Howdah used it",
+        "inherited stays: it held files before it got its label",
         "unmarked stays: it lacks the marker db1.lock",
     ];
     assert_mentions(&warnings, reasons);

@@ -8,8 +8,9 @@ use howdah_model::Health;
 use howdah_protocol::job::RunState;
 use howdah_protocol::status::Decommission;
 
+use super::quarantine::holds;
 use super::support::{assert_mentions, files_under};
-use crate::site::{Site, is_alive, kill, wait_for};
+use crate::site::{Site, freeze, is_alive, kill, wait_for};
 
 /// It writes a last file as it stops, and its Stop can be held up.
 const DB: &str = r#"
@@ -116,6 +117,45 @@ fn a_moved_role_finds_its_data_though_the_server_and_both_agents_die() {
     assert_eq!(site.read(old.join("deep/large")), "newer");
     let mut kept = files_under(old.parent().unwrap()).into_iter();
     assert!(kept.any(|path| fs::read(path).unwrap() == large));
+}
+
+#[test]
+fn what_a_host_loses_with_its_power_in_the_middle_of_a_copy_is_sent_again() {
+    let (site, [old, new]) = Site::with_db();
+    site.release("stop");
+    // So that the only pass is the final one.
+    site.succeed("service stop db1");
+    fs::write(old.join("small"), "precious").unwrap();
+    fs::write(old.join("large"), vec![1; 8 * MEBIBYTE]).unwrap();
+    let agent = site.agent_pids()[1];
+
+    let moving = site.background("role move db1 DB a b --yes");
+    let small = new.join("lost+found/howdah-incoming/small");
+    let time_of = |file: &Path| file.metadata().and_then(|found| found.modified()).ok();
+    let is_verified = || time_of(&small) == time_of(&old.join("small"));
+    wait_for("the first file", || is_verified().then_some(()));
+    freeze(agent);
+    fs::write(&small, [0; 8]).unwrap();
+    kill(agent);
+    moving.end().expect_exit(0);
+    assert_eq!(site.read(new.join("small")), "precious");
+    assert!(contents(&old) == contents(&new));
+}
+
+#[test]
+fn the_copy_of_a_move_that_was_given_up_is_erased_with_the_rest() {
+    let (site, [old, new]) = Site::with_db();
+    fs::write(old.join("table"), "confidential").unwrap();
+    let moving = site.background("role move db1 DB a b --yes");
+    site.wait_until_held("stop");
+    site.succeed("job cancel");
+    moving.end();
+    site.release("stop");
+    site.succeed("role move db1 DB b a --yes");
+    assert!(holds(&new, "confidential"));
+    site.succeed("data delete db1 --yes");
+    site.succeed("data purge db1 --yes");
+    assert!(!new.exists() && holds(&old, "confidential"));
 }
 
 #[test]

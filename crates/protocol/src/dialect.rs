@@ -1,0 +1,67 @@
+//! Which messages an agent can read.
+//!
+//! An agent drops its link on a question or a step that it does not know, and would then be sent
+//! the same again. So the server must know beforehand.
+
+use serde::{Deserialize, Serialize};
+
+use crate::link::{Order, Question};
+use crate::task::Directive;
+
+/// A release that adds a [`Question`] or a [`Directive`] raises [`Dialect::CURRENT`], and lists
+/// those of the release before it below.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Dialect(u32);
+
+impl Dialect {
+    /// Of an agent that names none.
+    const FIRST: Self = Self(0);
+    pub const CURRENT: Self = Self(1);
+
+    pub fn can_answer(self, question: &Question) -> bool {
+        let since = match question {
+            Question::Inventory
+            | Question::FindProgram(_)
+            | Question::RoleLog { .. }
+            | Question::Occupied(_)
+            | Question::Upgrade(_)
+            | Question::Session { .. }
+            | Question::Survey(_)
+            | Question::Time => Self::FIRST,
+            _ => Self::CURRENT,
+        };
+        since <= self
+    }
+
+    pub fn can_follow(self, order: &Order) -> bool {
+        (order.task.steps.iter()).all(|step| Self::that_brought(&step.directive) <= self)
+    }
+
+    fn that_brought(directive: &Directive) -> Self {
+        match directive {
+            Directive::WriteFile(_)
+            | Directive::RemoveFile { .. }
+            | Directive::MakeDirs { .. }
+            | Directive::AddUser { .. }
+            | Directive::InstallPackage { .. }
+            | Directive::SwitchUnit(_)
+            | Directive::Chmod { .. }
+            | Directive::Link { .. }
+            | Directive::Unlink { .. }
+            | Directive::Download { .. }
+            | Directive::BindMounts { .. }
+            | Directive::UnbindMounts { .. }
+            | Directive::Run(_)
+            | Directive::RunOnce(_)
+            | Directive::InstallSoftware { .. }
+            | Directive::MarkInstalled { .. }
+            | Directive::MarkConfigured { .. }
+            | Directive::MarkLaunched { .. }
+            | Directive::StartRole { .. }
+            | Directive::StartLastGood { .. }
+            | Directive::StopRole { .. }
+            | Directive::RemoveRole { .. } => Self::FIRST,
+            _ => Self::CURRENT,
+        }
+    }
+}

@@ -11,9 +11,9 @@ use howdah_protocol::copy::{CopyAnswer, CopyCall, CopyRequest, Side};
 use self::incoming::Incoming;
 pub(crate) use self::incoming::discard_incoming;
 use self::tree::Tree;
-use crate::disk;
 use crate::error::{During, FileError};
 use crate::host::Host;
+use crate::{data, disk};
 
 pub(crate) async fn answer(host: &Host, call: CopyCall) -> Result<CopyAnswer, FileError> {
     let needs_rest = matches!(
@@ -37,6 +37,14 @@ fn carry_out(call: CopyCall, incoming: &Incoming) -> Result<CopyAnswer, FileErro
     match call.request {
         CopyRequest::Begin(delivery) => incoming.begin(delivery),
         CopyRequest::CheckSourceIsIdle => Ok(CopyAnswer::Done),
+        CopyRequest::List {
+            side: Side::Source,
+            after: None,
+        } if data::is_bare(&source.root) => {
+            let why = "it has neither data nor a label, so its disk may be missing. \
+                       If it is meant to be empty, put any file in it";
+            Err(io::Error::other(why)).during("copy", &source.root)
+        }
         CopyRequest::List { side, after } => {
             tree(side).list(after.as_deref()).map(CopyAnswer::Entries)
         }

@@ -80,6 +80,11 @@ impl OwnGround {
     }
 }
 
+/// So looks the mount point of a disk that is away.
+pub(crate) fn is_bare(dir: &Path) -> bool {
+    Label::of(dir).is_none() && !holds_files(dir)
+}
+
 /// What lies at each of `paths` on this machine. It changes nothing.
 pub fn survey_premises(paths: &[PathBuf]) -> Vec<Premises> {
     paths.iter().map(|path| premises(path)).collect()

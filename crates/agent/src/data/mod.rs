@@ -6,7 +6,7 @@ mod quarantine;
 mod seizure;
 mod tree;
 
-pub(crate) use self::labels::claim;
 pub use self::labels::survey_premises;
+pub(crate) use self::labels::{claim, is_bare};
 pub(crate) use self::quarantine::Quarantine;
 pub(crate) use self::tree::{holds_files, is_mounted_on};

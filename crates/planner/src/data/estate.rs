@@ -68,6 +68,18 @@ impl<'a> Estate<'a> {
         lots.iter().find(|lot| lot.owner == self.owner)
     }
 
+    /// The instances that have worked on it. `neighbours` are all the estates of its host.
+    pub(crate) fn users(&self, neighbours: &[Self]) -> impl Iterator<Item = &'a Instance> {
+        let is_its = |other: &&Self| match self.instance {
+            Some(_) => other.owner == self.owner,
+            None => other.owner.is_of_service_of(&self.owner),
+        };
+        neighbours
+            .iter()
+            .filter(is_its)
+            .filter_map(|it| it.instance)
+    }
+
     pub(crate) fn remains(&self) -> Remains {
         Remains {
             service: self.service.sid.clone(),

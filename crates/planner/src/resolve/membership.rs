@@ -140,7 +140,15 @@ impl Change<'_> {
                 && !snapshot.is_ready(one)
                 && !is_drained(one)
         };
-        for leaver in last.instances_of(&role.name).filter(cannot_drain) {
+        // One whose drain was cut short may have gone down since.
+        let unfinished = last.former_instances.iter();
+        let unfinished =
+            unfinished.filter(|one| one.role_type == role.name && one.commission.withdrawn);
+        for leaver in last
+            .instances_of(&role.name)
+            .chain(unfinished)
+            .filter(cannot_drain)
+        {
             let message = format!(
                 "{} on {} is down, so it cannot hand its data over; what no other has a copy of becomes unavailable",
                 role.name, leaver.host

@@ -29,13 +29,15 @@ impl<'a> Scheduler<'a> {
     /// The time of a quarantine runs on, so nothing that could fail or last may come before this.
     pub(super) fn restore_data(&mut self, is_meant: impl Fn(&Sid) -> bool) {
         let first = self.stages.len();
-        self.act_on_data(DataAction::Restore, |_, estate, lot, _| {
+        self.act_on_data(DataAction::Restore, |this, estate, lot, neighbours| {
+            let lot = lot.filter(|_| is_meant(&estate.service.sid))?;
+            // A service that was deleted in the middle of a move has its data on the old host.
+            let is_wanted = estate.disposal.is_none()
+                || (estate.users(neighbours)).any(|one| this.is_source_of_move(one.id));
             // A role whose data has just been erased must fail here, not start with none.
             let awaited = estate.in_use && estate.instance.is_some();
-            (is_meant(&estate.service.sid)
-                && estate.disposal.is_none()
-                && (awaited || !lot?.phase.is_past_recall()))
-            .then_some(Directive::RestoreData(lot?.owner.clone()))
+            (is_wanted && (awaited || !lot.phase.is_past_recall()))
+                .then(|| Directive::RestoreData(lot.owner.clone()))
         });
         self.restoration = self.stages.split_off(first);
     }
@@ -44,15 +46,7 @@ impl<'a> Scheduler<'a> {
     pub(super) fn quarantine_data(&mut self) {
         self.act_on_data(DataAction::Delete, |this, estate, lot, neighbours| {
             let disposal = estate.disposal.filter(|disposal| !disposal.erased)?;
-            let is_its = |other: &&Estate<'_>| match estate.instance {
-                Some(_) => other.owner == estate.owner,
-                None => other.owner.is_of_service_of(&estate.owner),
-            };
-            let mut users = neighbours
-                .iter()
-                .filter(is_its)
-                .filter_map(|it| it.instance);
-            if users.any(|one| this.still_hands_over(one.id)) {
+            if (estate.users(neighbours)).any(|one| this.still_hands_over(one.id)) {
                 return None;
             }
             let pack = this.pack(estate.service);

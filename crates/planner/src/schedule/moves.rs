@@ -13,7 +13,7 @@ const STAGE: &str = "CopyData";
 const TIMEOUT_SECONDS: u64 = 7 * 24 * 3600;
 
 impl<'a> Scheduler<'a> {
-    /// Most of the data is copied while its role still serves, and so most faults show by then.
+    /// Most of the data is copied while its role is still in place, and so most faults show by then.
     /// Instances move one at a time.
     pub(super) fn copy_data(&mut self, service: &'a Service) {
         let job = Some((&service.sid, JobType::MoveRole.name()));
@@ -28,8 +28,8 @@ impl<'a> Scheduler<'a> {
             self.push_stage(Lifecycle::Install.name(), job, install);
 
             let copy = |is_final| copy_group(service, source, target, transfer, is_final);
-            let while_serving = self.running(source).and_then(|_| copy(false));
-            self.push_stage(STAGE, job, while_serving);
+            let ahead = self.snapshot.report(source).and_then(|_| copy(false));
+            self.push_stage(STAGE, job, ahead);
             self.remove_only(&[source.id]);
             self.push_stage(STAGE, job, copy(true));
         }

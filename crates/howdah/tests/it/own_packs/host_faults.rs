@@ -103,16 +103,26 @@ fn a_quarantine_stays_on_its_disk_spares_other_mounts_and_waits_for_a_disk_that_
     site.pack("VAULT", &pack, VAULT_ITEMS);
     let dir = site.path("data");
     let vault = format!(
-        "vault1: {{pack: VAULT, config: {{dir: '{}'}}}}",
+        "vault1: {{pack: VAULT, roles: {{VAULT: a}}, config: {{dir: '{}'}}}}",
         dir.display()
     );
     site.cluster("a", &vault);
     site.up();
+
+    // Nor is a disk that is away copied as if it were empty.
+    site.succeed("service stop vault1");
+    shell("umount data");
+    site.cluster("a, b", "vault1: {pack: VAULT, roles: {VAULT: b}}");
+    assert_mentions(&site.fail("up demo.yaml --yes"), ["disk may be missing"]);
+    shell("mount --bind disk data");
+    site.cluster("a", &vault);
+    site.succeed("up demo.yaml --yes");
+
     shell("mkdir -p data/sub/other; mount -t tmpfs -o size=1m other data/sub/other");
     shell("echo theirs > data/sub/other/file; echo ours > data/sub/file");
     site.cluster("a", "{}");
     site.succeed("up demo.yaml --yes");
-    site.succeed("data delete vault1 --yes");
+    site.succeed("data delete vault1 --host a --yes");
     assert_eq!(
         shell("ls data/sub; cat data/sub/other/file"),
         "other\ntheirs\n"

@@ -122,14 +122,13 @@ fn a_moved_role_finds_its_data_though_the_server_and_both_agents_die() {
 #[test]
 fn what_a_host_loses_with_its_power_in_the_middle_of_a_copy_is_sent_again() {
     let (site, [old, new]) = Site::with_db();
-    site.release("stop");
-    // So that the only pass is the final one.
-    site.succeed("service stop db1");
+    let agent = site.agent_pids()[1];
+    let moving = site.background("role move db1 DB a b --yes");
+    site.wait_until_held("stop");
     fs::write(old.join("small"), "precious").unwrap();
     fs::write(old.join("large"), vec![1; 8 * MEBIBYTE]).unwrap();
-    let agent = site.agent_pids()[1];
+    site.release("stop");
 
-    let moving = site.background("role move db1 DB a b --yes");
     let small = new.join("lost+found/howdah-incoming/small");
     let time_of = |file: &Path| file.metadata().and_then(|found| found.modified()).ok();
     let is_verified = || time_of(&small) == time_of(&old.join("small"));

@@ -61,6 +61,7 @@ impl Control {
             (version.changes).retain(|change| change.key.has_name_of(&key));
             (!version.changes.is_empty()).then_some(version)
         });
+        let status = self.status(principal, Some(&cluster.state.name)).await?;
         let (reader, state) = (reader(principal, &cluster), cluster.state);
         let explain = move || {
             let instance =
@@ -85,9 +86,18 @@ impl Control {
                     Error::refused("not-found", message, hint)
                 })
         };
+        let mut found = blocking(explain).await??;
+        for each in found.uses.iter_mut().filter(|each| each.restarts) {
+            let users = (status.services.iter()).filter(|service| service.name == each.service);
+            let roles = users.flat_map(|service| &service.roles);
+            let stale = roles.filter(|role| {
+                role.stale && role.role_type == each.role_type && each.hosts.contains(&role.host)
+            });
+            each.stale = stale.map(|role| role.host.clone()).collect();
+        }
         Ok(Explanation {
             last_change,
-            ..blocking(explain).await??
+            ..found
         })
     }
 

@@ -15,6 +15,7 @@ mod clashes;
 mod data;
 mod drift;
 mod edit;
+mod focus;
 mod footprint;
 mod inspect;
 mod kerberos;

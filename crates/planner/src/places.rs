@@ -5,7 +5,14 @@ use std::path::Path;
 use howdah_model::cluster_file::{ClusterFile, ServiceEntry};
 use howdah_model::{HostName, Place};
 
-use crate::Service;
+use crate::{ClusterState, Service};
+
+impl ClusterState {
+    /// For what is wrong with a cluster where no file is at hand.
+    pub(crate) fn place(&self) -> Place {
+        Place::start_of(&format!("(cluster {})", self.name))
+    }
+}
 
 pub(crate) struct Places<'a> {
     /// Absent for an operation, which has no file.

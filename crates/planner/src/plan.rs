@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use howdah_model::cluster_file::ClusterFile;
-use howdah_model::{
-    Diagnostic, Diagnostics, Digest, HostName, MASK, Place, Severity, Sid, UserName,
-};
+use howdah_model::{Diagnostic, Diagnostics, Digest, HostName, MASK, Severity, Sid, UserName};
 use howdah_pack::Catalog;
 use howdah_protocol::adoption::Handover;
 use howdah_protocol::config::EditRequest;
@@ -21,6 +19,7 @@ use howdah_protocol::upgrade::PlannedUpgrade;
 
 use crate::clashes::Clashes;
 use crate::edit::{self, Change, Declaration, Kept, TopologyEditor, UserSettings};
+use crate::focus::Focus;
 use crate::places::Places;
 use crate::render::{Content, Renderer, render};
 use crate::resolve::resolve;
@@ -101,6 +100,19 @@ impl Operation {
     pub(crate) fn starts(&self, service: &Sid) -> bool {
         matches!(self, Self::Start(sid) | Self::Restart(sid) | Self::RestartStale(sid) if sid == service)
     }
+
+    /// Whether it starts or stops that service.
+    pub(crate) fn is_for(&self, service: &Sid) -> bool {
+        self.starts(service) || *self == Self::StopAll || *self == Self::Stop(service.clone())
+    }
+}
+
+/// What a job is for.
+#[derive(Clone, Copy)]
+enum Aim<'a> {
+    /// To make the hosts match the state: all of it, or what an edit of this service bears on.
+    Converge(Option<&'a Sid>),
+    Operate(&'a Operation),
 }
 
 /// Plans what makes a cluster match its file, or gives every mistake in the file and its packs.
@@ -135,7 +147,8 @@ pub fn plan_file(
         };
         edit::report_undone([last, &state], &packs, &places, severity, &mut diagnostics);
     }
-    complete(state, packs, snapshot, &places, diagnostics, None)
+    let aim = Aim::Converge(None);
+    complete(state, packs, snapshot, &places, diagnostics, aim)
 }
 
 /// Plans an edit to one service of the snapshot's cluster. Every service keeps its pack.
@@ -173,7 +186,7 @@ pub(crate) fn plan_changes(
     let edit = |_: &_, declaration: &mut Declaration, diagnostics: &mut _| {
         declaration.edit(service, changes, user, diagnostics)
     };
-    plan_edited(snapshot, diagnostics, edit)
+    plan_edited(service, snapshot, diagnostics, edit)
 }
 
 /// Plans a change to the roles or the hosts of the snapshot's cluster.
@@ -183,6 +196,7 @@ pub fn plan_topology(
     snapshot: &Snapshot,
 ) -> Result<Plan, Vec<Diagnostic>> {
     plan_edited(
+        change.service(),
         snapshot,
         Diagnostics::default(),
         |state, declaration, diagnostics| {
@@ -200,6 +214,7 @@ pub fn plan_topology(
 
 /// `edit` changes the cluster's declaration, and gives the file that it then amounts to.
 fn plan_edited(
+    service: Option<&Sid>,
     snapshot: &Snapshot,
     mut diagnostics: Diagnostics,
     edit: impl FnOnce(&ClusterState, &mut Declaration, &mut Diagnostics) -> Option<ClusterFile>,
@@ -215,7 +230,8 @@ fn plan_edited(
     let (mut state, packs) = resolve(&file, &request, &catalog, snapshot, &mut diagnostics);
     state.declaration = declaration;
     let places = Places::in_file(&file);
-    complete(state, packs, snapshot, &places, diagnostics, None)
+    let aim = Aim::Converge(service);
+    complete(state, packs, snapshot, &places, diagnostics, aim)
 }
 
 /// Plans an operation on the snapshot's cluster. A service that it does not have is left alone.
@@ -226,7 +242,7 @@ pub fn plan_operation(
 ) -> Result<Plan, Vec<Diagnostic>> {
     let places = Places {
         file: None,
-        fallback: &Place::start_of(state.name.as_str()),
+        fallback: &state.place(),
     };
     complete(
         state.clone(),
@@ -234,7 +250,7 @@ pub fn plan_operation(
         snapshot,
         &places,
         Diagnostics::default(),
-        Some(operation),
+        Aim::Operate(operation),
     )
 }
 
@@ -258,16 +274,16 @@ pub fn client_settings(
     }
 }
 
-/// Renders, checks and schedules a state. With no operation, the job makes the hosts match it.
+/// Renders, checks and schedules a state.
 fn complete(
     mut state: ClusterState,
     packs: Packs,
     snapshot: &Snapshot,
     places: &Places<'_>,
     mut diagnostics: Diagnostics,
-    operation: Option<&Operation>,
+    aim: Aim<'_>,
 ) -> Result<Plan, Vec<Diagnostic>> {
-    if operation.is_none() {
+    if let Aim::Converge(None) = aim {
         certificates::retire_ageing(&mut state, snapshot.now_millis);
     }
     arrival::record(&mut state, &packs, snapshot);
@@ -282,8 +298,16 @@ fn complete(
         places,
     };
     clashes.check(&mut diagnostics);
+    let focus = match aim {
+        Aim::Converge(Some(edited)) => Focus::of_edit(edited, &state, snapshot),
+        Aim::Converge(None) | Aim::Operate(_) => Focus::Cluster,
+    };
     for service in &state.services {
-        if operation.is_none_or(|operation| operation.starts(&service.sid)) {
+        let may_start = match aim {
+            Aim::Converge(_) => focus.covers(&service.sid),
+            Aim::Operate(operation) => operation.starts(&service.sid),
+        };
+        if may_start {
             upgrade::check(service, &state, &packs, snapshot, places, &mut diagnostics);
         }
     }
@@ -306,9 +330,9 @@ fn complete(
 
     state.postponed = Postponed::of(&state, &rendered, snapshot);
     let mut scheduler = Scheduler::new(&state, &packs, &rendered, snapshot);
-    match operation {
-        Some(operation) => scheduler.operate(operation),
-        None => scheduler.converge(),
+    match aim {
+        Aim::Converge(_) => scheduler.converge(focus),
+        Aim::Operate(operation) => scheduler.operate(operation),
     }
     let schedule = scheduler.finish();
     staleness::check_postponement(&state, snapshot, &schedule.roles, places, &mut diagnostics);

@@ -304,6 +304,8 @@ pub struct SettingUse {
     pub steps: bool,
     /// Whether a change restarts them.
     pub restarts: bool,
+    /// The hosts on which the role is stale, and so may still run with an earlier value.
+    pub stale: Vec<HostName>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -155,3 +155,21 @@ impl fmt::Display for RoleRef {
         write!(formatter, "{} of {}", self.role, self.service)
     }
 }
+
+impl TopologyChange {
+    /// Absent for a change of hosts.
+    pub fn service(&self) -> Option<&Sid> {
+        match self {
+            Self::AddRole { role, .. }
+            | Self::RemoveRole { role, .. }
+            | Self::MoveRole { role, .. } => Some(&role.service),
+            Self::Decommission { role, .. } | Self::Recommission { role, .. } => {
+                role.as_ref().map(|role| &role.service)
+            }
+            Self::AttachHost { .. }
+            | Self::RemoveHost { .. }
+            | Self::ReplaceHost { .. }
+            | Self::SetMaintenance { .. } => None,
+        }
+    }
+}

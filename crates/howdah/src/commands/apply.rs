@@ -109,7 +109,7 @@ fn id_of(plan: &Plan) -> Result<&str> {
 }
 
 /// A cluster file may be JSON too, but has no `stages`. A pipe can be read only once, and counts as a cluster file.
-fn read_saved_plan(path: &Path) -> Result<Option<Plan>> {
+pub(super) fn read_saved_plan(path: &Path) -> Result<Option<Plan>> {
     if !path.is_file() {
         return Ok(None);
     }

@@ -1,6 +1,7 @@
 //! `howdah client`: a service's settings for clients on other machines.
 
-use std::fs::File;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
 use std::io::{self, Write as _};
 use std::path::{Component, Path, PathBuf};
 
@@ -20,6 +21,7 @@ use crate::view::{count, word};
 use crate::{Exit, Result, connect};
 
 const ENV_FILE: &str = "client.env";
+const WRITTEN_LIST: &str = ".howdah-client.json";
 /// An archive's comment, by which it is known when it is to be replaced.
 const MARK: &str = "Howdah client settings";
 
@@ -47,9 +49,7 @@ impl Client {
         } else if name.ends_with(".tar.gz") || name.ends_with(".tgz") {
             self.write_archive(&files, is_own_tarball, tarball)?;
         } else {
-            for file in &files {
-                files::write_with_mode(&self.out.join(&file.path), file.mode, &file.content)?;
-            }
+            self.write_folder(&files)?;
         }
         for withheld in &settings.withheld {
             terminal.say(format!("Left out {}: {}.", withheld.path, withheld.reason));
@@ -59,6 +59,26 @@ impl Client {
         let summary = format!("Wrote {} to {name}.", count(files.len(), "file"));
         terminal.result(&report, &Text::of([plain(summary)]))?;
         Ok(Exit::Done)
+    }
+
+    /// Replaces only the files that this command has written there before.
+    fn write_folder(&self, files: &[ClientFile]) -> Result<()> {
+        let list = self.out.join(WRITTEN_LIST);
+        let mut written: BTreeSet<String> = files::read_stored(&list)?.unwrap_or_default();
+        for file in files.iter().filter(|file| !written.contains(&file.path)) {
+            let target = self.out.join(&file.path);
+            let is_same = fs::read(&target).is_ok_and(|content| content == *file.content);
+            if target.symlink_metadata().is_ok() && !is_same {
+                let message = format!("{} exists, and Howdah did not write it", target.display());
+                let hint = "move it away, or choose another `--out`".to_owned();
+                return Err(Problem::new("exists", message).with_hint(hint));
+            }
+        }
+        written.extend(files.iter().map(|file| file.path.clone()));
+        files::write_with_mode(&list, 0o644, json!(written).to_string().as_bytes())?;
+        (files.iter()).try_for_each(|file| {
+            files::write_with_mode(&self.out.join(&file.path), file.mode, &file.content)
+        })
     }
 
     /// The files lie in a folder of the service's name.

@@ -44,6 +44,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use howdah_model::{ClusterName, ProjectName, Sid};
+use howdah_protocol::error::Problem;
 use howdah_protocol::plan::{NoRestart, PlanRequest};
 
 use crate::terminal::Terminal;
@@ -199,6 +200,11 @@ struct Planning {
 
 impl Planning {
     fn request(&self, file: &Path) -> Result<PlanRequest> {
+        if let Ok(Some(_)) = apply::read_saved_plan(file) {
+            let message = format!("{} is a saved plan, not a cluster file", file.display());
+            let hint = "`howdah apply` carries it out".to_owned();
+            return Err(Problem::new("invalid-file", message).with_hint(hint));
+        }
         Ok(PlanRequest {
             overwrite: self.overwrite,
             no_restart: self.restarts.put_off(),

@@ -10,7 +10,7 @@ use howdah_protocol::plan::Change;
 
 use super::plan::{marked, transition};
 use super::{or_dash, some_of, time};
-use crate::terminal::text::{Span, Text, bold, dim, plain};
+use crate::terminal::text::{Span, Text, bold, dim, plain, yellow};
 
 const WRITE_ONLY: &str = "(write-only)";
 
@@ -179,6 +179,11 @@ fn setting_use(each: &SettingUse) -> Text {
         )
         .chain(each.steps.then_some("a step of its jobs"));
     text.append(Text::from_iter(parts.map(|part| [plain(part)])).indented());
+    if !each.stale.is_empty() {
+        let hosts = some_of(&each.stale);
+        let caveat = format!("Stale on {hosts}, so it may still run with an earlier value");
+        text.append(Text::of([yellow(caveat)]).indented());
+    }
     text
 }
 

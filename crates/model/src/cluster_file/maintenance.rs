@@ -29,6 +29,9 @@ impl Maintenance {
     }
 
     pub(super) fn read(maintenance: Yaml<'_>) -> Option<Self> {
-        maintenance.choice(&WORDS).flatten()
+        match maintenance.as_flag() {
+            Some(is_on) => is_on.then_some(Self::Untouched),
+            None => maintenance.choice(&WORDS).flatten(),
+        }
     }
 }

@@ -158,16 +158,20 @@ impl<'a> Yaml<'a> {
     }
 
     pub fn flag(self) -> Option<bool> {
+        self.as_flag()
+            .or_else(|| self.expected("`true` or `false`"))
+    }
+
+    /// Anything else is no mistake.
+    pub fn as_flag(self) -> Option<bool> {
         let is_any = |words: [&str; 3]| match &self.node.kind {
             Kind::Scalar(text) => words.iter().any(|word| text.eq_ignore_ascii_case(word)),
             _ => false,
         };
         if is_any(["true", "yes", "on"]) {
             Some(true)
-        } else if is_any(["false", "no", "off"]) {
-            Some(false)
         } else {
-            self.expected("`true` or `false`")
+            is_any(["false", "no", "off"]).then_some(false)
         }
     }
 

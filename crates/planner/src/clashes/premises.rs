@@ -49,7 +49,7 @@ impl Plan {
         snapshot: &Snapshot,
         work: impl FnOnce(&Clashes<'_>) -> T,
     ) -> T {
-        let fallback = &Place::start_of(self.state.name.as_str());
+        let fallback = &self.state.place();
         work(&Clashes {
             state: &self.state,
             packs: &self.packs,

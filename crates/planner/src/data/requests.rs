@@ -16,7 +16,7 @@ pub fn plan_data(
     snapshot: &Snapshot,
 ) -> Result<Plan, Vec<Diagnostic>> {
     let mut diagnostics = Diagnostics::default();
-    let place = Place::start_of(state.name.as_str());
+    let place = state.place();
     if let Err((code, message, hint)) = check(state, sid, request) {
         diagnostics.error(&place, code, message).hint(hint);
         return Err(diagnostics.into_sorted());

@@ -91,6 +91,7 @@ impl Reader<'_> {
                 launch: effect.launch,
                 steps: effect.steps,
                 restarts: effect.restarts,
+                stale: Vec::new(),
             };
             let is_alike = |known: &&mut SettingUse| {
                 SettingUse {

@@ -46,7 +46,9 @@ impl<'a> Scheduler<'a> {
     pub(super) fn quarantine_data(&mut self) {
         self.act_on_data(DataAction::Delete, |this, estate, lot, neighbours| {
             let disposal = estate.disposal.filter(|disposal| !disposal.erased)?;
-            if (estate.users(neighbours)).any(|one| this.still_hands_over(one.id)) {
+            if !this.focus.covers(&estate.service.sid)
+                || (estate.users(neighbours)).any(|one| this.still_hands_over(one.id))
+            {
                 return None;
             }
             let pack = this.pack(estate.service);

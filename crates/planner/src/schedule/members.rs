@@ -146,7 +146,7 @@ impl<'a> Scheduler<'a> {
         let unused = held
             .objects
             .iter()
-            .filter(|(id, _)| !wanted_ids.contains(id));
+            .filter(|(id, sid)| self.focus.covers(sid) && !wanted_ids.contains(id));
         // A Deployment goes with its last member, and its Secret with it.
         let emptied = self.objects.members().map(|(id, _)| id);
         let emptied = BTreeSet::from_iter(
@@ -165,7 +165,7 @@ impl<'a> Scheduler<'a> {
         let former = self
             .state
             .instances()
-            .filter(|(_, one)| one.membership.is_none());
+            .filter(|(service, one)| self.focus.covers(&service.sid) && one.membership.is_none());
         let mut roles = Vec::from_iter(former.map(|(_, one)| one.id));
         roles.retain(|role| self.objects.deployment_of(*role).is_some());
         let mut steps = Vec::from_iter((!roles.is_empty()).then_some(PodStep::Remove { roles }));
@@ -175,8 +175,11 @@ impl<'a> Scheduler<'a> {
         );
         let wanted_labels =
             BTreeSet::from_iter(wanted.labels.iter().map(|(host, key, _)| (host, key)));
-        for (host, key, _) in &held.labels {
-            if !wanted_labels.contains(&(host, key)) && self.objects.label_of(host, key).is_some() {
+        for (host, key, sid) in &held.labels {
+            if self.focus.covers(sid)
+                && !wanted_labels.contains(&(host, key))
+                && self.objects.label_of(host, key).is_some()
+            {
                 steps.push(self.objects.label(host, key, None));
             }
         }

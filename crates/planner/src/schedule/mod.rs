@@ -39,6 +39,7 @@ use howdah_protocol::data::DataChange;
 use howdah_protocol::job::{JobType, StageSpec};
 use howdah_protocol::plan::RoleChange;
 
+use crate::focus::Focus;
 use crate::render::{Contents, Rendered};
 use crate::{
     ClusterState, FileEdit, Instance, ManifestEdit, Operation, Packs, Pod, Service, Snapshot, Task,
@@ -79,6 +80,7 @@ pub(crate) struct Scheduler<'a> {
     packs: &'a Packs,
     rendered: &'a Rendered,
     snapshot: &'a Snapshot,
+    focus: Focus,
     files: Files<'a>,
     objects: Objects<'a>,
     /// Each role's operations that an earlier task of this job sees to.
@@ -112,6 +114,7 @@ impl<'a> Scheduler<'a> {
             packs,
             rendered,
             snapshot,
+            focus: Focus::Cluster,
             files: Files::new(snapshot, &state.postponed),
             objects: Objects::new(&snapshot.holdings),
             settled: BTreeSet::new(),
@@ -130,16 +133,17 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Makes the hosts match the state.
-    pub(crate) fn converge(&mut self) {
+    pub(crate) fn converge(&mut self, focus: Focus) {
+        self.focus = focus;
         self.restore_data(|_| true);
         self.write_host_files();
         // Before any start, so that ports are free and a quorum does not wait for members that are leaving.
         self.remove_roles();
-        let services = self.state.services.iter();
+        let services = self.services().into_iter();
         let (kdcs, others): (Vec<_>, Vec<_>) = services.partition(|one| self.serves_kdc(one));
         self.start_in_order(&kdcs);
         self.start_in_order(&others);
-        for service in self.state.services.iter().rev() {
+        for service in self.services().into_iter().rev() {
             self.remove_last_leavers(service);
             self.change_commissions(service);
         }
@@ -147,7 +151,7 @@ impl<'a> Scheduler<'a> {
         self.quarantine_data();
         self.clean_up();
         if !self.stages.is_empty() {
-            self.report_away_hosts(|_| true);
+            self.report_away_hosts(&self.services());
         }
     }
 
@@ -167,14 +171,16 @@ impl<'a> Scheduler<'a> {
                 _ => {}
             }
         }
-        self.report_away_hosts(|service| match operation {
-            Operation::Start(sid)
-            | Operation::Stop(sid)
-            | Operation::Restart(sid)
-            | Operation::RestartStale(sid) => *sid == service.sid,
-            Operation::StopAll => true,
-            _ => false,
-        });
+        let services = self.state.services.iter();
+        let services = Vec::from_iter(services.filter(|it| operation.is_for(&it.sid)));
+        self.report_away_hosts(&services);
+        self.report_maintenance(&services, operation);
+    }
+
+    /// Those in focus, dependencies first.
+    fn services(&self) -> Vec<&'a Service> {
+        let all = self.state.services.iter();
+        all.filter(|it| self.focus.covers(&it.sid)).collect()
     }
 
     pub(crate) fn finish(self) -> Schedule {

@@ -13,6 +13,7 @@ use howdah_protocol::task::{Directive, HostTask};
 
 use super::groups::{own_group, task};
 use super::{REMOVE, Scheduler};
+use crate::focus::Focus;
 use crate::render::Operation;
 use crate::{Instance, Service, Task, Work};
 
@@ -23,9 +24,9 @@ impl<'a> Scheduler<'a> {
     pub(super) fn remove_roles(&mut self) {
         self.note_lost_roles();
         let mut unwanted = self.unwanted();
-        unwanted.retain(|(_, key)| !self.leaves_late(key.id));
+        unwanted.retain(|(_, key)| self.focus.covers(&key.service) && !self.leaves_late(key.id));
         self.remove(unwanted);
-        for service in self.state.services.iter().rev() {
+        for service in self.services().into_iter().rev() {
             self.finish_shrinking(service);
         }
     }
@@ -193,7 +194,9 @@ impl<'a> Scheduler<'a> {
         let reached = self.snapshot.inventories.keys();
         let departed = (reached.filter(|host| !self.guards_quarantine(host)))
             .chain(&self.snapshot.away)
-            .filter(|host| !self.state.hosts.contains_key(*host));
+            .filter(|host| !self.state.hosts.contains_key(*host))
+            // It may still have roles of any service.
+            .filter(|_| matches!(self.focus, Focus::Cluster));
         let releases = departed.map(|host| task("Release host", Some(host), Work::ReleaseHost));
         let groups = [
             objects,
@@ -229,7 +232,9 @@ impl<'a> Scheduler<'a> {
             kept.extend(others.map(|(directory, _)| directory.as_path()));
             let mut directives = Vec::new();
             for (path, old) in &inventory.files {
-                if !path.ancestors().any(|path| kept.contains(path)) {
+                if self.focus.covers(&old.service)
+                    && !path.ancestors().any(|path| kept.contains(path))
+                {
                     self.files.remove(host, path, old);
                     directives.push(Directive::RemoveFile { path: path.clone() });
                 }

@@ -21,9 +21,10 @@ impl Lab {
     /// Every state that any case reaches must export as a file that plans no more than is left
     /// to do anyway, with none of the user's secrets at hand.
     pub(crate) fn check_export(&self) {
-        let Some(service) = self.stored().services.first() else {
+        const NO_EDIT: &str = r#"{"action": "setMaintenance", "hosts": []}"#;
+        if self.stored().services.is_empty() {
             return;
-        };
+        }
         let mut bare = self.clone();
         bare.secrets.clear();
         let summary = |planned: Planned| match planned {
@@ -37,7 +38,7 @@ impl Lab {
         let file = bare.export();
         let planned = summary(bare.plan(&file));
         assert!(
-            planned == ["No change"] || planned == summary(bare.edit(&service.sid, "{}")),
+            planned == ["No change"] || planned == summary(bare.change(NO_EDIT)),
             "the exported file plans {planned:#?}:\n{file}"
         );
     }

@@ -75,6 +75,7 @@ fn settings_have_versions_that_can_be_compared_explained_and_taken_back() {
     let ada = User::with_role(&site, "ada", "default", "admin");
     let viewer = User::with_role(&site, "vic", "default", "viewer");
     site.succeed("plan demo.yaml --out before");
+    assert_mentions(&site.fail("up before"), ["is a saved plan"]);
     ada.succeed("config set app1 size=3 --group big --note=a&b");
     assert_eq!(site.problem("apply before").code, "outdated-plan");
     site.succeed("config set app1 size=4 password=dugong");
@@ -173,6 +174,7 @@ fn a_restart_that_is_put_off_leaves_roles_and_dependants_stale() {
 
     write_file(&site, "config: {size: 2}");
     let said = site.run("up demo.yaml --no-restart").expect_exit(0).stderr;
+    assert_mentions(&site.succeed("explain app1 size"), ["Stale on a"]);
     assert_mentions(&said, ["Put off"]);
     assert_eq!(sizes(&site), ["2", "2"]);
     site.succeed("plan demo.yaml --check");
@@ -360,7 +362,12 @@ fn client_settings_come_as_a_folder_or_an_archive_with_no_secret() {
 
     let report = viewer.succeed("client app1 --host b --out folder --output json");
     assert_mentions(&report, ["login", "it holds a secret"]);
-    assert_eq!(contents("folder"), expected);
+    assert_eq!(contents("folder")[1..], expected);
+    site.succeed("client app1 --host a --out folder");
+    assert_ne!(contents("folder")[1..], expected);
+    site.write("mine/client.env", "my own");
+    assert_eq!(site.problem("client app1 --out mine").code, "exists");
+    assert_eq!(contents("mine"), ["my own"]);
     for _ in 0..2 {
         viewer.succeed("client app1 --host b --out app1.tar.gz");
         viewer.succeed("client app1 --host b --out app1.zip");

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use howdah_model::cluster_file::ClusterFile;
-use howdah_model::{Diagnostic, Diagnostics, HostName, Place, paths_overlap};
+use howdah_model::{Diagnostic, Diagnostics, HostName, paths_overlap};
 use howdah_protocol::data::{LABEL, Owner, Premises};
 
 use super::Clashes;

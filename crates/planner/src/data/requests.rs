@@ -1,7 +1,7 @@
 //! Plans to delete, restore and purge the data of one service.
 
 use howdah_model::cluster_file::{DEFAULT_QUARANTINE_SECONDS, QUARANTINE_SECONDS};
-use howdah_model::{Diagnostic, Diagnostics, Place, Sid, UserName};
+use howdah_model::{Diagnostic, Diagnostics, Sid, UserName};
 use howdah_protocol::data::{DataAction, DataRequest};
 
 use crate::edit::Change;

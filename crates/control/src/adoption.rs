@@ -52,22 +52,20 @@ impl Control {
     }
 
     async fn search(&self, search: &Search) -> Result<Option<Finding>> {
-        let chosen = search.choose(self.strangers(search).await?);
-        let hint = "stop those that are no part of it".to_owned();
-        let Some(mut finding) = chosen.map_err(|why| Error::refused("ambiguous", why, hint))?
-        else {
-            return Ok(None);
-        };
-        while let Some((name, path)) = search.next_file(&finding) {
-            let content = match path.clone() {
-                Some(path) => {
-                    (self.strangers_file(search, finding.process.id.clone(), path)).await?
-                }
-                None => None,
-            };
-            finding.files.insert(name, path.zip(content));
+        let mut candidates = search.candidates(self.strangers(search).await?);
+        for finding in &mut candidates {
+            while let Some((name, path)) = search.next_file(finding) {
+                let content = match path.clone() {
+                    Some(path) => {
+                        (self.strangers_file(search, finding.process.id.clone(), path)).await?
+                    }
+                    None => None,
+                };
+                finding.files.insert(name, path.zip(content));
+            }
         }
-        Ok(Some(finding))
+        let hint = "stop those that are no part of it".to_owned();
+        (search.choose(candidates)).map_err(|why| Error::refused("ambiguous", why, hint))
     }
 
     /// A new local host has no agent yet, and its processes are this machine's.

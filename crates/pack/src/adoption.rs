@@ -14,6 +14,8 @@ pub struct Adoption {
     pub env: Vec<String>,
     /// Each path may depend on the files before it.
     pub files: Vec<AdoptedFile>,
+    /// Gives `false` for a process that has a mark, but is another role.
+    pub when: Option<Inline>,
     /// Gives YAML with its id, its role group and its settings.
     pub reading: Inline,
 }
@@ -36,7 +38,7 @@ pub enum FileFormat {
 
 impl Adoption {
     pub(crate) fn read(name: &Placed<String>, yaml: Yaml<'_>, roles: &[Role]) -> Option<Self> {
-        let fields = yaml.fields(&["marks", "env", "files", "reading"])?;
+        let fields = yaml.fields(&["marks", "env", "files", "when", "reading"])?;
         let Some(role) = roles.iter().find(|role| role.name.as_str() == name.value) else {
             let message = format!("this pack has no role `{}`", name.value);
             yaml.diagnostics()
@@ -48,6 +50,7 @@ impl Adoption {
             role_type: role.name.clone(),
             env: fields.each("env", Yaml::text),
             files: fields.entries("files", AdoptedFile::read),
+            when: fields.optional("when", Inline::read),
             marks: fields.required("marks")?.each(Yaml::text),
             reading: Inline::read(fields.required("reading")?)?,
         })

@@ -8,6 +8,8 @@ use crate::pack::unknown_tag;
 #[derive(Debug)]
 pub struct PlacementRules {
     pub advice: Option<Advice>,
+    /// With an instance of one of these, the advice is to have none.
+    pub unless: Vec<RoleType>,
     /// A breach refuses the plan.
     pub validation: Vec<Rule>,
     /// A breach warns.
@@ -91,8 +93,11 @@ impl std::fmt::Display for CountRange {
 
 impl PlacementRules {
     pub(crate) fn read(fields: Fields<'_>) -> Self {
+        let first = fields.each("autoAssign", read_entry).into_iter().next();
+        let (advice, unless) = first.unzip();
         Self {
-            advice: fields.each("autoAssign", read_advice).into_iter().next(),
+            advice,
+            unless: unless.unwrap_or_default(),
             validation: fields.each("validation", read_rule),
             suggestion: fields.each("suggestion", read_rule),
         }
@@ -110,8 +115,13 @@ impl PlacementRules {
     }
 }
 
-fn read_advice(entry: Yaml<'_>) -> Option<Advice> {
-    let advice = entry.fields(&["advice"])?.required("advice")?;
+fn read_entry(entry: Yaml<'_>) -> Option<(Advice, Vec<RoleType>)> {
+    let fields = entry.fields(&["advice", "unless"])?;
+    let unless = fields.each("unless", Yaml::parse);
+    Some((read_advice(fields.required("advice")?)?, unless))
+}
+
+fn read_advice(advice: Yaml<'_>) -> Option<Advice> {
     match advice.tag() {
         Some("EachNode") => advice.fields(&[]).map(|_| Advice::EachNode),
         Some("NumSeq") => {

@@ -61,8 +61,8 @@ impl Absence {
             going.iter().chain(&down).all(is_in_rack) && !serving.iter().all(is_in_rack);
         let (holds, effect) = match service.count(pack, role.redundancy.replicas.as_ref()) {
             _ if serving.is_empty() => (false, ""),
-            _ if role.quorum && serving.len() > absent => (true, ", which is a quorum"),
-            _ if role.quorum => (false, ", which is no quorum"),
+            _ if role.quorum && serving.len() <= absent => (false, ", which is no quorum"),
+            None if role.quorum => (true, ", which is a quorum"),
             Some(copies) if absent < copies => (true, ", with a replica of all data"),
             Some(2..) if is_one_rack => (true, ", with a replica of all data in another rack"),
             Some(_) => (false, ", so some data may have no replica"),

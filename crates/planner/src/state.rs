@@ -411,7 +411,7 @@ impl Service {
 }
 
 impl Instance {
-    /// The id that templates see. It goes with the data when an instance moves.
+    /// The id that templates see. It goes with the data when an instance moves or is adopted.
     pub fn identity(&self) -> RoleId {
         self.known_as.unwrap_or(self.id)
     }

@@ -34,9 +34,9 @@ client:
   files: [client.properties, krb5.conf, tls/authority.pem]
   env:
     KAFKA_CLIENT_CONFIG: "${paths.conf}/client.properties"
-    KAFKA_BROKERS: "<#list service.roles.KAFKA_BROKER as broker>${broker.ip}:${broker.ports.client}<#sep>,</#list>"
+    KAFKA_BROKERS: &brokers '<#import "lib/nodes.ftl" as nodes>${nodes.addresses(nodes.brokers, "client")}'
 
-customConfigFiles: [server.properties]
+customConfigFiles: [server.properties, broker.properties, controller.properties, combined.properties]
 rollingRestart: true
 
 roles:
@@ -60,10 +60,16 @@ roles:
   quorum: true
   autoAssign:
   - advice: !<NumSeq> {numSeq: [3, 1]}
+    unless: [KAFKA_COMBINED]
   validation:
   - criteria: !<Range> {min: 1}
+    when: &separate !<WhenRoleType> {roleType: KAFKA_COMBINED, inRange: {max: 0}}
+  # Each of the two roles would found a quorum.
+  - criteria: !<Range> {max: 0}
+    when: !<WhenRoleType> {roleType: KAFKA_COMBINED, inRange: {min: 1}}
   suggestion:
   - criteria: !<Range> {oddity: true}
+    when: *separate
   # One of two cannot vote the other out.
   deleteOpCondition: {reject: {number: 2}}
   operations:
@@ -76,7 +82,14 @@ roles:
   - type: Leads
     command: [&rules "${paths.conf}/restart-rules.sh", leads, &id "${.data_model['role.id']}", "${service['metadata.log.dir']}"]
   - type: InSync
-    command: [*rules, controller-in-sync, *id, "${localip}:${service['controller.port']}"]
+    command: [*rules, controller-in-sync, *id, &controller "${localip}:${service['controller.port']}"]
+  - &takeOver
+    type: TakeOver
+    command:
+    - &settle "${paths.conf}/settle-quorum.sh"
+    - --adopt
+    - &voters '<#import "lib/nodes.ftl" as nodes>${nodes.controllers?map(it -> it.id)?join(" ")}'
+    - &inSync "${service['min.insync.replicas']}"
 
 - name: KAFKA_BROKER
   friendlyName: Broker
@@ -89,43 +102,99 @@ roles:
   - kafka.Kafka
   - "${paths.conf}/broker.properties"
   ports: {client: client.port}
-  resources: {limitsMemoryKey: broker.limits.memory, limitsCpuKey: broker.limits.cpu}
-  dataDirs: ["${service['log.dirs']}"]
+  resources: &brokerLimits {limitsMemoryKey: broker.limits.memory, limitsCpuKey: broker.limits.cpu}
+  dataDirs: &brokerDirs ['<#import "lib/nodes.ftl" as nodes>${nodes.brokerDirectories()}']
   # It listens only once it has recovered its logs and the controllers have let it in.
-  readinessProbe:
+  readinessProbe: &brokerProbe
     probe: !<exec> {command: ["${paths.conf}/probe.sh", "${localip}", "${service['client.port']}", "${(tls??)?c}"]}
   stopSeconds: 300
   summaryPolicy: SOME
   replicas: default.replication.factor
   autoAssign:
   - advice: !<EachNode> {}
+    unless: [KAFKA_COMBINED]
   validation:
   - criteria: !<Range> {min: 1}
+    when: *separate
   operations:
-  - type: Install
+  - &installBroker
+    type: Install
     directives:
-    - directive: !<mkdirs> {paths: ["${service['log.dirs']}"], mode: "700"}
+    - directive: !<mkdirs> {paths: *brokerDirs, mode: "700"}
   - type: Config
     directives:
     - directive: !<resource> {templateType: FreeMarker, templatePath: roles/broker.ftl, targetPath: "${paths.conf}/broker.properties"}
   # A broker that is told to stop hands its partitions over by itself.
-  - type: CanStop
+  - &canStop {type: CanStop, command: [*rules, broker-can-stop, *id, *brokers]}
+  - {type: InSync, command: [*rules, broker-in-sync, *id, *brokers]}
+  - &decommission
+    type: Decommission
     command:
-    - *rules
-    - broker-can-stop
-    - *id
-    - &brokers "<#list service.roles.KAFKA_BROKER as it>${it.ip}:${it.ports.client}<#sep>,</#list>"
-  - type: InSync
-    command: [*rules, broker-in-sync, *id, *brokers]
-  - type: Decommission
-    command:
-    - "${paths.conf}/drain.sh"
+    - &drain "${paths.conf}/drain.sh"
     - begin
     - &broker "${localip}:${service['client.port']}"
-    - &inService "<#list service.roles.KAFKA_BROKER as it><#if !it.toDecommission??>${it.id}:${it.rackId} </#if></#list>"
-  - {type: Drained, command: ["${paths.conf}/drain.sh", check, *broker, *inService], timeoutMinutes: 10080}
-  - {type: Recommission, command: ["${paths.conf}/drain.sh", undo, *broker]}
-  - {type: Unregister, command: ["${paths.conf}/drain.sh", unregister, *broker]}
+    - &inService '<#import "lib/nodes.ftl" as nodes><#list nodes.brokers as it><#if !it.toDecommission??>${it.id}:${it.rackId} </#if></#list>'
+  - &drained {type: Drained, command: [*drain, check, *broker, *inService], timeoutMinutes: 10080}
+  - &recommission {type: Recommission, command: [*drain, undo, *broker]}
+  - {type: Unregister, command: [*drain, unregister, *broker]}
+
+- name: KAFKA_COMBINED
+  friendlyName: Broker and controller
+  command:
+  - "${paths.software}/java/bin/java"
+  - "@${paths.conf}/jvm.options"
+  - *classpath
+  - "-Xmx${service['broker.heap.mb']}m"
+  - kafka.Kafka
+  - "${paths.conf}/combined.properties"
+  ports: {client: client.port, controller: controller.port}
+  resources: *brokerLimits
+  dataDirs: *brokerDirs
+  readinessProbe: *brokerProbe
+  # The last to stop waits in vain for a quorum to take its partitions.
+  stopSeconds: 120
+  summaryPolicy: MAJOR
+  quorum: true
+  replicas: default.replication.factor
+  autoAssign:
+  - advice: !<NumSeq> {numSeq: [0]}
+  deleteOpCondition: {reject: {number: 2}}
+  operations:
+  - *installBroker
+  - type: Config
+    directives:
+    - directive: !<resource> {templateType: FreeMarker, templatePath: roles/combined.ftl, targetPath: "${paths.conf}/combined.properties"}
+  - type: Leads
+    command: [*rules, leads, *id, '<#import "lib/nodes.ftl" as nodes>${nodes.brokerMetadata()}']
+  - *canStop
+  - {type: InSync, command: [*rules, combined-in-sync, *id, *controller, *brokers]}
+  - *takeOver
+  - *decommission
+  - *drained
+  - *recommission
+  - {type: Unregister, command: ["${paths.conf}/unregister-combined.sh", *broker, *controller, *voters, *inSync]}
+
+adoption:
+  KAFKA_CONTROLLER:
+    marks: [kafka.Kafka]
+    env: [CLASSPATH]
+    files:
+      controller.properties: &settings {path: '<#import "adoption/node.ftl" as node>${node.settingsFile()}', format: properties}
+      meta.properties: &meta {path: '<#import "adoption/node.ftl" as node>${node.metadata()}/meta.properties', format: properties}
+    when: <#import "adoption/node.ftl" as node>${(node.kind() == "controller")?c}
+    reading: &reading <#include "adoption/reading.ftl">
+  KAFKA_BROKER:
+    marks: [kafka.Kafka]
+    env: [CLASSPATH]
+    files: {broker.properties: *settings, meta.properties: *meta}
+    when: <#import "adoption/node.ftl" as node>${(node.kind() == "broker")?c}
+    reading: *reading
+  KAFKA_COMBINED:
+    marks: [kafka.Kafka]
+    env: [CLASSPATH]
+    files: {combined.properties: *settings, meta.properties: *meta}
+    when: <#import "adoption/node.ftl" as node>${(node.kind() == "combined")?c}
+    reading: *reading
 
 stages:
 - type: Bootstrap
@@ -150,42 +219,55 @@ stages:
     roleType: KAFKA_BROKER
     node: Each
     command: ["${paths.conf}/format.sh", broker, "${service['cluster.id']}", --no-initial-controllers]
-    dirs: ["${service['log.dirs']}"]
-    proof: ["${service['log.dirs']?keep_before(',')?trim}/meta.properties"]
+    dirs: *brokerDirs
+    proof: &brokerProof ["${service['log.dirs']?keep_before(',')?trim}/meta.properties"]
+  - !<Run-Once>
+    name: found the quorum of combined nodes
+    roleType: KAFKA_COMBINED
+    node: First
+    command: ["${paths.conf}/format.sh", combined, "${service['cluster.id']}", --standalone]
+    dirs: *brokerDirs
+    proof: *brokerProof
+  - !<Run-Once>
+    name: format a combined node
+    roleType: KAFKA_COMBINED
+    node: Rest
+    command: ["${paths.conf}/format.sh", combined, "${service['cluster.id']}", --no-initial-controllers]
+    dirs: *brokerDirs
+    proof: *brokerProof
 
 - type: Start
   taskGroups:
   - !<Role> {roleType: KAFKA_CONTROLLER, operation: Start}
+  - !<Run> {name: settle the quorum, roleType: KAFKA_CONTROLLER, command: [*settle, *controller, *voters, *inSync]}
+  - !<Role> {roleType: KAFKA_COMBINED, operation: Start, timeoutMinutes: 60}
+  # One that leaves has yet to be drained, and votes for as long as it runs.
   - !<Run>
-    name: settle the quorum
-    roleType: KAFKA_CONTROLLER
-    command:
-    - "${paths.conf}/settle-quorum.sh"
-    - "${localip}:${service['controller.port']}"
-    - "<#list service.roles.KAFKA_CONTROLLER as controller>${controller.id}<#sep> </#list>"
-    - "${service['min.insync.replicas']}"
+    name: settle the quorum of combined nodes
+    roleType: KAFKA_COMBINED
+    command: [*settle, *controller, *voters, *inSync, --keep-leavers]
   - !<Role> {roleType: KAFKA_BROKER, operation: Start, timeoutMinutes: 60}
 
 # A broker needs the controllers to hand over its partitions.
 - type: Stop
   taskGroups:
   - !<Role> {roleType: KAFKA_BROKER, operation: Stop}
+  - !<Role> {roleType: KAFKA_COMBINED, operation: Stop}
   - !<Role> {roleType: KAFKA_CONTROLLER, operation: Stop}
 
 - type: SmokeTest
   taskGroups:
-  - !<Run>
-    name: write and read a record
-    roleType: KAFKA_BROKER
-    command: ["${paths.conf}/smoke-test.sh", "${localip}:${service['client.port']}"]
+  - !<Run> {name: write and read a record, roleType: KAFKA_BROKER, command: &smokeTest ["${paths.conf}/smoke-test.sh", *broker]}
+  - !<Run> {name: write and read through a combined node, roleType: KAFKA_COMBINED, command: *smokeTest}
 
 - type: Finalize
   taskGroups:
   - !<Run>
     name: raise metadata.version
     roleType: KAFKA_BROKER
-    command:
+    command: &raise
     - "${paths.conf}/kafka-features.sh"
     - "--bootstrap-server=${localip}:${service['client.port']}"
     - upgrade
     - --release-version=4.4
+  - !<Run> {name: raise metadata.version of combined nodes, roleType: KAFKA_COMBINED, command: *raise}

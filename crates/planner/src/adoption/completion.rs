@@ -14,7 +14,7 @@ use howdah_protocol::status::Secret;
 
 use super::formats::sounds_secret;
 use super::reading::{CANNOT_ADOPT, Name};
-use super::{Finding, Reading, Search, check_declared};
+use super::{Finding, Reader, Reading, Search, check_declared};
 use crate::edit::Kept;
 use crate::resolve::resolve;
 use crate::{ClusterState, Packs, Snapshot};
@@ -116,17 +116,9 @@ impl Adoption {
                 continue;
             };
             let pack = &packs[&service.pack.digest];
-            let findings = snapshot
-                .findings
-                .iter()
-                .filter(|it| it.service == service.sid);
-            let read = |it| {
-                Some((
-                    it,
-                    Reading::of(it, pack, &state, snapshot, &mut diagnostics)?,
-                ))
-            };
-            let readings = Vec::from_iter(findings.filter_map(read));
+            let reader = Reader::new(&service.sid, pack, &state, snapshot);
+            let read = |it| Some((it, reader.read(it, &mut diagnostics)?));
+            let readings = Vec::from_iter(reader.findings.iter().copied().filter_map(read));
             let mut draft = Draft {
                 entry,
                 pack,
@@ -203,12 +195,9 @@ impl Draft<'_> {
             }
         }
         values.retain(|(_, name), _| self.entry.settings().all(|own| own.key.value != *name));
-        let hosts = BTreeSet::from_iter(readings.iter().map(|(finding, _)| &finding.host));
         for (name, by_host) in values {
-            // A free key that a host lacks has its program's default there.
-            let is_everywhere = name.0.is_none() || by_host.len() == hosts.len();
             match Vec::from_iter(BTreeSet::from_iter(by_host.values()))[..] {
-                [value] if is_everywhere => self.set(name, None, value),
+                [value] if is_shared(name, readings) => self.set(name, None, value),
                 _ => (by_host.iter()).for_each(|(host, value)| self.set(name, Some(host), value)),
             }
         }
@@ -240,6 +229,19 @@ impl Draft<'_> {
             None => layer.config.push(setting),
         }
     }
+}
+
+/// Whether every process that could have a setting has it. One that lacks it runs with its
+/// program's default.
+fn is_shared(name: &Name, readings: &[(&Finding, Reading)]) -> bool {
+    let (givers, others): (Vec<_>, Vec<_>) =
+        (readings.iter()).partition(|(_, reading)| reading.settings.contains_key(name));
+    let roles = BTreeSet::from_iter(givers.iter().map(|(finding, _)| &finding.role_type));
+    let lacks = |(finding, reading): &(&Finding, Reading)| match &name.0 {
+        Some(file) => reading.files.contains(file),
+        None => roles.contains(&finding.role_type),
+    };
+    !others.into_iter().any(lacks) && !givers.iter().any(|(_, it)| it.of_host.contains(&name.1))
 }
 
 /// The value of a key, which is added if need be.

@@ -10,7 +10,7 @@ use howdah_protocol::adoption::{Difference, Handover};
 
 use super::formats::{self, sounds_secret};
 use super::reading::{CANNOT_ADOPT, recipe_for};
-use super::{Finding, Reading};
+use super::{Finding, Reader, Reading};
 use crate::places::Places;
 use crate::render::Rendered;
 use crate::{At, ClusterState, Instance, Packs, Service, Snapshot};
@@ -62,7 +62,8 @@ pub(crate) fn handovers(
     places: &Places<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Vec<Handover> {
-    let (mut handovers, mut ids) = (Vec::new(), BTreeMap::new());
+    let (mut handovers, mut readers) = (Vec::new(), BTreeMap::new());
+    let (mut ordinals, mut identities) = (BTreeMap::new(), BTreeMap::new());
     for finding in &snapshot.findings {
         let Some(service) = state.service(finding.service.as_str()) else {
             continue;
@@ -81,11 +82,18 @@ pub(crate) fn handovers(
             diagnostics.error(place, MISMATCH, message).hint(HINT);
             continue;
         };
-        let Some(reading) = Reading::of(finding, pack, state, snapshot, diagnostics) else {
+        let reader = (readers.entry(&service.sid))
+            .or_insert_with(|| Reader::new(&service.sid, pack, state, snapshot));
+        let Some(reading) = reader.read(finding, diagnostics) else {
             continue;
         };
-        if let Some(twin) = ids.insert((&service.sid, role_type, instance.ordinal), host) {
-            let message = format!("{role_type} on {twin} and on {host} have the same id");
+        let twin = (ordinals.insert((&service.sid, role_type, instance.ordinal), finding))
+            .or(identities.insert((&service.sid, instance.identity()), finding));
+        if let Some(twin) = twin {
+            let message = format!(
+                "{} on {} and {role_type} on {host} have the same id",
+                twin.role_type, twin.host
+            );
             diagnostics.error(place, CANNOT_ADOPT, message);
         }
         for (what, setting) in mismatches(&reading, service, instance, pack) {

@@ -12,12 +12,12 @@ mod search;
 
 use std::collections::BTreeSet;
 
-use howdah_model::Diagnostics;
+use howdah_model::{Diagnostics, RoleId};
 use howdah_pack::Pack;
 
 pub use self::completion::Adoption;
 pub(crate) use self::handover::{check_declared, handovers};
-use self::reading::Reading;
+use self::reading::{Reader, Reading};
 pub use self::search::{Finding, Search};
 use crate::{ClusterState, Instance, Service, Snapshot};
 
@@ -38,20 +38,52 @@ pub(crate) fn take(state: &ClusterState, service: &mut Service, pack: &Pack, sna
         .filter(runs)
         .map(|one| one.id)
         .collect();
-    let id_of = |instance| {
-        let finding = snapshot.finding(service, instance)?;
-        // The plan's check reports what cannot be read.
-        Reading::of(finding, pack, state, snapshot, &mut Diagnostics::default())?.id
-    };
-    let ids = Vec::from_iter(service.instances.iter().map(id_of));
-    let instances = service.instances.iter().zip(&ids);
-    let mut taken = BTreeSet::from_iter(
-        instances.filter_map(|(one, id)| Some((one.role_type.clone(), (*id)?))),
-    );
-    for (instance, id) in service.instances.iter_mut().zip(ids) {
+    let reader = Reader::new(&service.sid, pack, state, snapshot);
+    // The plan's check reports what cannot be read.
+    let read = |one| reader.read(snapshot.finding(service, one)?, &mut Diagnostics::default());
+    let readings = service.instances.iter().map(read);
+    let ids = readings.map(|reading| reading.map_or((None, None), |it| (it.id, it.role_id)));
+    let (ordinals, identities): (Vec<_>, Vec<_>) = ids.unzip();
+    give_ordinals(&mut service.instances, &ordinals);
+    give_identities(&mut service.instances, &identities);
+}
+
+fn give_ordinals(instances: &mut [Instance], found: &[Option<i64>]) {
+    let known = instances.iter().zip(found);
+    let mut taken =
+        BTreeSet::from_iter(known.filter_map(|(one, id)| Some((one.role_type.clone(), (*id)?))));
+    for (instance, id) in instances.iter_mut().zip(found) {
         let is_free = |ordinal: &i64| taken.insert((instance.role_type.clone(), *ordinal));
         instance.ordinal = id
             .or_else(|| (1..i64::MAX).find(is_free))
             .unwrap_or(instance.ordinal);
+    }
+}
+
+fn give_identities(instances: &mut [Instance], found: &[Option<RoleId>]) {
+    let mut identities = Identities::after(found.iter().flatten().copied());
+    for (instance, found) in instances.iter_mut().zip(found) {
+        instance.known_as = match *found {
+            Some(identity) => Some(identity).filter(|it| *it != instance.id),
+            None => identities.alias_for(instance.id),
+        };
+    }
+    instances.sort_by_key(Instance::identity);
+}
+
+/// Keeps newcomers apart from adopted instances, and after them, whatever ids those have brought.
+pub(crate) struct Identities(Option<RoleId>);
+
+impl Identities {
+    pub(crate) fn after(taken: impl Iterator<Item = RoleId>) -> Self {
+        Self(taken.max())
+    }
+
+    /// Absent if its own id will do.
+    pub(crate) fn alias_for(&mut self, id: RoleId) -> Option<RoleId> {
+        let highest = self.0.filter(|highest| *highest >= id);
+        let alias = highest.map(|highest| RoleId(highest.0.saturating_add(1)));
+        self.0 = alias.or(Some(id));
+        alias
     }
 }

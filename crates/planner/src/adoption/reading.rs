@@ -1,10 +1,11 @@
 //! What a pack makes of a process and its files.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
 
 use howdah_ftl::{Hash, Options, Value};
 use howdah_model::yaml::{self, Yaml};
-use howdah_model::{Diagnostics, Placed, Severity, text};
+use howdah_model::{Diagnostics, Placed, RoleId, Severity, Sid, text};
 use howdah_pack::{Adoption, Pack};
 
 use super::{Finding, formats};
@@ -18,32 +19,75 @@ pub(super) type Name = (Option<String>, String);
 pub(super) struct Reading {
     /// The ordinal that the instance must have.
     pub id: Option<i64>,
+    /// The id by which templates must know it.
+    pub role_id: Option<RoleId>,
     pub group: Option<String>,
     pub settings: BTreeMap<Name, String>,
+    /// The files whose free keys it gives, even if that is none.
+    pub files: BTreeSet<String>,
+    /// The settings that no other host may inherit.
+    pub of_host: Vec<String>,
     /// What of the process is not carried over.
     pub notes: Vec<String>,
 }
 
-impl Reading {
-    pub(super) fn of(
-        finding: &Finding,
-        pack: &Pack,
-        state: &ClusterState,
-        snapshot: &Snapshot,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Self> {
+/// Reads the findings of one service.
+pub(super) struct Reader<'a> {
+    pack: &'a Pack,
+    state: &'a ClusterState,
+    pub findings: Vec<&'a Finding>,
+    /// What every reading sees of the whole service.
+    shared: [(&'static str, Value); 3],
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(
+        service: &Sid,
+        pack: &'a Pack,
+        state: &'a ClusterState,
+        snapshot: &'a Snapshot,
+    ) -> Self {
+        let findings = Vec::from_iter(snapshot.findings.iter().filter(|it| it.service == *service));
+        let model = |recipe: &Adoption, finding: &Finding| {
+            model_of(finding, recipe, state.hosts.get(&finding.host)?).ok()
+        };
+        let found = pack.adoption.iter().map(|recipe| {
+            let own = findings
+                .iter()
+                .filter(|it| it.role_type == recipe.role_type);
+            let models = own.filter_map(|it| model(recipe, it));
+            (recipe.role_type.as_str(), Value::from_iter(models))
+        });
+        let shared = [
+            ("found", Value::from(Hash::from_iter(found))),
+            (
+                "instances",
+                instance_counts(service, &findings, pack, snapshot).into(),
+            ),
+            ("version", pack.version.to_string().into()),
+        ];
+        Self {
+            pack,
+            state,
+            findings,
+            shared,
+        }
+    }
+
+    pub(super) fn read(&self, finding: &Finding, diagnostics: &mut Diagnostics) -> Option<Reading> {
+        let Self { pack, state, .. } = self;
         let recipe = recipe_for(finding, pack)?;
         let place = &recipe.reading.place;
         let text =
             model_of(finding, recipe, state.hosts.get(&finding.host)?).and_then(|mut model| {
-                model.insert("instances", instance_counts(finding, pack, snapshot));
+                model.extend(self.shared.clone());
                 let text = recipe.reading.render(&model, &options(pack));
                 text.map_err(|error| error.to_string())
             });
         let read = |text: String| {
             let mut found = Diagnostics::default();
             let reading = yaml::read("", &text, Severity::Error, &mut found, |it| {
-                Self::read(it, pack)
+                Reading::parse(it, pack)
             });
             let mistake = found.into_sorted().pop().map(|it| it.message);
             let why = |why| format!("its pack's `reading` gives wrong YAML: {why}");
@@ -59,14 +103,19 @@ impl Reading {
         };
         text.and_then(read).map_err(report).ok()
     }
+}
 
+impl Reading {
     /// A free key that is an item of the pack counts as that item.
-    fn read(root: Yaml<'_>, pack: &Pack) -> Option<Self> {
-        let fields = root.fields(&["id", "group", "config", "files", "notes"])?;
+    fn parse(root: Yaml<'_>, pack: &Pack) -> Option<Self> {
+        let fields = root.fields(&[
+            "id", "roleId", "group", "config", "files", "ofHost", "notes",
+        ])?;
         let pair =
             |name: &Placed<String>, value: Yaml<'_>| Some((name.value.clone(), value.text()?));
-        let mut settings = BTreeMap::new();
+        let (mut settings, mut files) = (BTreeMap::new(), BTreeSet::new());
         for (file, keys) in fields.entries("files", |file, keys| Some((file, keys.entries(pair)))) {
+            files.insert(file.value.clone());
             for (name, value) in keys {
                 let file = pack.item(&name).is_none().then(|| file.value.clone());
                 settings.insert((file, name), value);
@@ -76,6 +125,9 @@ impl Reading {
         settings.extend(items.map(|(name, value)| ((None, name), value)));
         Some(Self {
             id: fields.optional("id", Yaml::number),
+            role_id: fields.optional("roleId", Yaml::number).map(RoleId),
+            of_host: fields.each("ofHost", Yaml::text),
+            files,
             group: fields.optional("group", Yaml::text),
             notes: fields.each("notes", Yaml::text),
             settings,
@@ -116,12 +168,18 @@ pub(super) fn model_of(finding: &Finding, recipe: &Adoption, host: &Host) -> Res
         }
     }
     let stranger = &finding.process;
+    let is_here = |at: &&SocketAddr| at.ip().is_unspecified() || at.ip() == host.address;
+    let ports = stranger.listens.iter().filter(is_here);
     let process = Hash::from_iter([
         (
             "args",
             Value::from_iter(stranger.arguments.iter().map(String::as_str)),
         ),
         ("env", hash(&stranger.env).into()),
+        (
+            "ports",
+            Value::from_iter(ports.map(|at| i64::from(at.port()))),
+        ),
         ("dir", stranger.dir.to_string_lossy().into_owned().into()),
     ]);
     Ok(Hash::from_iter([
@@ -134,14 +192,10 @@ pub(super) fn model_of(finding: &Finding, recipe: &Adoption, host: &Host) -> Res
 }
 
 /// By role type, how many were found or have been handed over already.
-fn instance_counts(finding: &Finding, pack: &Pack, snapshot: &Snapshot) -> Hash {
-    let found = snapshot
-        .findings
-        .iter()
-        .filter(|it| it.service == finding.service);
-    let mut all = BTreeSet::from_iter(found.map(|it| (&it.role_type, &it.host)));
+fn instance_counts(sid: &Sid, found: &[&Finding], pack: &Pack, snapshot: &Snapshot) -> Hash {
+    let mut all = BTreeSet::from_iter(found.iter().map(|it| (&it.role_type, &it.host)));
     for (service, one) in snapshot.state.iter().flat_map(ClusterState::instances) {
-        if service.sid == finding.service && service.adopted.contains(&one.id) {
+        if service.sid == *sid && service.adopted.contains(&one.id) {
             all.insert((&one.role_type, &one.host));
         }
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use howdah_model::{HostName, RoleType, Sid};
-use howdah_pack::{Adoption, Pack};
+use howdah_pack::{Adoption, Inline, Pack};
 use howdah_protocol::Bytes;
 use howdah_protocol::adoption::{Stranger, StrangerQuery};
 
@@ -53,26 +53,37 @@ impl Search {
 
     /// A wrapper such as `sudo` has the same arguments, but no port. Hosts that share a machine
     /// tell their processes apart by address.
-    pub fn choose(&self, mut strangers: Vec<Stranger>) -> Result<Option<Finding>, String> {
+    pub fn candidates(&self, mut strangers: Vec<Stranger>) -> Vec<Finding> {
         let (role_type, host) = (&self.recipe().role_type, &self.host);
         let has_ports = (self.pack.role(role_type.as_str())).is_some_and(|it| !it.ports.is_empty());
         strangers.retain(|stranger| match self.is_alone {
             true => !has_ports || !stranger.listens.is_empty(),
             false => stranger.listens.iter().any(|at| at.ip() == host.address),
         });
-        if let [first, second, ..] = &strangers[..] {
-            return Err(format!(
-                "host {} runs several processes that could be {role_type} of {}, such as {} and {}",
-                host.name, self.service, first.id.pid, second.id.pid
-            ));
-        }
-        Ok(strangers.pop().map(|process| Finding {
+        let finding = |process| Finding {
             service: self.service.clone(),
             role_type: role_type.clone(),
             host: host.name.clone(),
             process,
             files: BTreeMap::new(),
-        }))
+        };
+        strangers.into_iter().map(finding).collect()
+    }
+
+    /// Among the candidates, once their files are read. One that `when` fails on is kept, so that
+    /// it is not passed over in silence.
+    pub fn choose(&self, mut candidates: Vec<Finding>) -> Result<Option<Finding>, String> {
+        if let Some(when) = &self.recipe().when {
+            candidates.retain(|it| self.render(when, it).is_none_or(|answer| answer != "false"));
+        }
+        if let [first, second, ..] = &candidates[..] {
+            let (one, other) = (first.process.id.pid, second.process.id.pid);
+            return Err(format!(
+                "host {} runs several processes that could be {} of {}, such as {one} and {other}",
+                first.host, first.role_type, first.service
+            ));
+        }
+        Ok(candidates.pop())
     }
 
     /// The name and the path of the next file to read. A path that the pack cannot tell is absent,
@@ -80,12 +91,15 @@ impl Search {
     pub fn next_file(&self, finding: &Finding) -> Option<(String, Option<PathBuf>)> {
         let mut files = self.recipe().files.iter();
         let file = files.find(|file| !finding.files.contains_key(&file.name))?;
-        let path = model_of(finding, self.recipe(), &self.host)
-            .ok()
-            .and_then(|model| {
-                let path = file.path.render(&model, &options(&self.pack)).ok()?;
-                (!path.is_empty()).then(|| finding.process.dir.join(path))
-            });
-        Some((file.name.clone(), path))
+        let path = self.render(&file.path, finding).filter(|it| !it.is_empty());
+        Some((
+            file.name.clone(),
+            path.map(|it| finding.process.dir.join(it)),
+        ))
+    }
+
+    fn render(&self, template: &Inline, finding: &Finding) -> Option<String> {
+        let model = model_of(finding, self.recipe(), &self.host).ok()?;
+        template.render(&model, &options(&self.pack)).ok()
     }
 }

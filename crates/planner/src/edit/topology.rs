@@ -51,6 +51,7 @@ impl<'a> Slot<'a> {
     /// Whether the file gives it to a new host as it is.
     fn spreads_to(self, host: &HostEntry, file: &ClusterFile) -> bool {
         match self.placement(file) {
+            None if self.service.does_without(self.role) => false,
             None => matches!(self.role.placement.advice, Some(Advice::EachNode)),
             Some(Placement::Hosts(names)) => {
                 (names.iter()).any(|name| host.name.matches(name) || host.groups.contains(name))

@@ -9,6 +9,7 @@ use howdah_pack::{Advice, Role};
 
 use super::groups::{check_assignments, check_required_values, groups_of, name_groups};
 use super::{Hosts, Wanted};
+use crate::adoption::Identities;
 use crate::{ClusterState, Host, Instance, Service};
 
 pub(super) struct Placer<'a> {
@@ -43,6 +44,13 @@ fn competes(role: &Role, group: Option<&str>, instance: &Instance) -> bool {
     !instance.is_erased()
         && instance.role_type == role.name
         && (!role.multi_instance || instance.group.as_deref() == group)
+}
+
+impl Service {
+    /// Whether it has a role that stands in for this one, unless the file places both.
+    pub(crate) fn does_without(&self, role: &Role) -> bool {
+        (self.instances.iter()).any(|one| role.placement.unless.contains(&one.role_type))
+    }
 }
 
 impl<'a> Slot<'a> {
@@ -124,7 +132,13 @@ impl<'a> Placer<'a> {
         let groups = service.groups.clone();
         let mut roles: Vec<&Role> = wanted.pack.roles.iter().collect();
         roles.retain(|role| service.excluder_of(&wanted.pack, &role.name).is_none());
-        roles.sort_by_key(|role| role.placement.companion_of().is_some());
+        // Some go by where others are.
+        roles.sort_by_key(|Role { placement, .. }| {
+            (
+                placement.companion_of().is_some(),
+                !placement.unless.is_empty(),
+            )
+        });
         // Every known instance counts as former until it is placed again.
         service.former_instances = wanted
             .last
@@ -137,6 +151,7 @@ impl<'a> Placer<'a> {
                 let slot = Slot::new(role, group, wanted.last, service);
                 let hosts = match slot.assignment(wanted) {
                     Some(assignment) => self.assigned(assignment, &slot, diagnostics),
+                    None if service.does_without(role) => Vec::new(),
                     None => self.advised(&slot, service),
                 };
                 self.fill(&slot, &hosts, service);
@@ -152,18 +167,20 @@ impl<'a> Placer<'a> {
             .all_instances()
             .filter(|instance| instance.role_type == *role_type);
         let mut last_ordinal = of_type.map(|instance| instance.ordinal).max().unwrap_or(0);
+        let mut identities = Identities::after(service.all_instances().map(Instance::identity));
         let known = service
             .former_instances
             .extract_if(.., |old| competes(slot.role, slot.group, old));
         let mut known: BTreeMap<_, _> = known.map(|old| (old.host.clone(), old)).collect();
         for host in hosts {
             let old = known.remove(&host.name);
-            let (id, ordinal) = match &old {
-                Some(old) => (old.id, old.ordinal),
+            let (id, ordinal, known_as) = match &old {
+                Some(old) => (old.id, old.ordinal, old.known_as),
                 None => {
                     self.last_role_id += 1;
                     last_ordinal += 1;
-                    (RoleId(self.last_role_id), last_ordinal)
+                    let id = RoleId(self.last_role_id);
+                    (id, last_ordinal, identities.alias_for(id))
                 }
             };
             self.carried
@@ -172,7 +189,7 @@ impl<'a> Placer<'a> {
                 .push(role_type.clone());
             service.instances.push(Instance {
                 arrival: Default::default(),
-                known_as: old.as_ref().and_then(|old| old.known_as),
+                known_as,
                 transfer: old.as_ref().and_then(|old| old.transfer),
                 commission: old.as_ref().map(|old| old.commission).unwrap_or_default(),
                 left_alone: false,

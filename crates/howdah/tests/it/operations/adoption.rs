@@ -1,5 +1,6 @@
 //! `howdah adopt` of services that a plain script has started, under clients that write throughout.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use howdah_protocol::plan::Plan;
@@ -9,8 +10,9 @@ use crate::own_packs::support::assert_mentions;
 use crate::site::{Ran, Site, in_repository, is_alive, kill};
 
 const SCRIPT: &str = "crates/howdah/tests/it/operations/by-hand.sh";
+const KAFKA: (&str, &str) = ("KAFKA/4.4.0", "kafka");
 
-/// Three local hosts. Their services `oldzookeeper` and `oldhadoop` run nothing: they only hold
+/// Three local hosts. Their services, such as `oldzookeeper`, run nothing: they only hold
 /// the jars for the script, and point clients at what it has started.
 struct Legacy {
     site: Site,
@@ -19,12 +21,17 @@ struct Legacy {
 
 impl Legacy {
     fn new() -> Self {
+        Self::with(&[("ZOOKEEPER/3.9.6", "zookeeper"), ("HDFS/3.5.0", "hadoop")])
+    }
+
+    fn with(jars: &[(&str, &str)]) -> Self {
         let mut legacy = Self {
             site: Site::without_space(),
             services: String::new(),
         };
-        legacy.lend_jars("ZOOKEEPER/3.9.6", "zookeeper");
-        legacy.lend_jars("HDFS/3.5.0", "hadoop");
+        for (pack, software) in jars {
+            legacy.lend_jars(pack, software);
+        }
         legacy.describe("");
         legacy.site.succeed("up cluster.yaml");
         legacy
@@ -49,6 +56,9 @@ env:
   OLD: {old}
   ZOOCFGDIR: {old}/0
   HADOOP_CONF_DIR: {old}/0
+  KAFKA_CONF: {old}/0
+  KAFKA_CLIENT_CONFIG: {old}/client.properties
+  KAFKA_BROKERS: <#list service.roles.JARS as it>${{it.ip}}:9192<#sep>,</#list>
   ZOOKEEPER_SERVERS: <#list service.roles.JARS as it>${{it.ip}}:2182<#sep>,</#list>"#
         );
         self.site.pack(&name, &metainfo, "[]");
@@ -75,8 +85,8 @@ env:
 
     /// The script's processes that still run.
     fn survivors(&self) -> Vec<u32> {
-        let lists =
-            ["zookeeper/pids", "hadoop/pids"].map(|it| fs::read_to_string(self.site.path(it)));
+        let lists = ["zookeeper/pids", "hadoop/pids", "kafka/pids"]
+            .map(|it| fs::read_to_string(self.site.path(it)));
         let lists = String::from_iter(lists.into_iter().flatten());
         let is_own = |pid: &u32| {
             let folder = fs::read_link(format!("/proc/{pid}/cwd"));
@@ -163,4 +173,80 @@ fn a_lone_namenode_is_adopted_with_its_data_and_gets_journals() {
     legacy.adopt();
     assert_eq!(site.succeed("exec dfs -- hdfs dfs -cat /old"), "precious\n");
     assert_mentions(&site.succeed("exec dfs -- hdfs fsck /"), ["is HEALTHY"]);
+}
+
+#[test]
+#[ignore = "slow: run by cargo xtask operations"]
+fn combined_kafka_nodes_are_adopted_with_their_ids_and_lose_no_write() {
+    let legacy = Legacy::with(&[KAFKA]);
+    let site = &legacy.site;
+    legacy.start("kafka", "combined-kafka", 3);
+    let writer = Writer::start(site, Store::Kafka, "oldkafka");
+
+    legacy.describe("  events: {pack: KAFKA, roles: {KAFKA_COMBINED: [a, b]}}");
+    let refusal = site.fail("adopt cluster.yaml --yes");
+    assert_mentions(&refusal, ["has 3 controllers, and 2 run"]);
+    legacy.describe("  events: {pack: KAFKA}");
+    let settings = fs::read_to_string(site.path("kafka/0/server.properties")).unwrap();
+    for (line, refusal) in [
+        ("process.roles=", "it uses ZooKeeper"),
+        (
+            "listener.security.protocol.map=QUORUM:SASL_SSL",
+            "QUORUM has SASL or TLS",
+        ),
+        ("metric.reporters=com.example.Reporter", "no part of Kafka"),
+        ("log.dirs=/nowhere", "/nowhere/meta.properties"),
+    ] {
+        site.write("kafka/0/server.properties", format!("{settings}{line}"));
+        assert_mentions(&site.fail("adopt cluster.yaml --yes"), [refusal]);
+    }
+    site.write("kafka/0/server.properties", settings);
+    assert_mentions(
+        &legacy.adopt(),
+        [
+            "cluster.id: ByHandByHandByHandByHA",
+            "log.retention.hours: 72",
+        ],
+    );
+    writer.finish();
+
+    site.succeed("host attach d --role events/KAFKA_BROKER --yes");
+    assert_eq!(broker_ids(site), [0, 8, 1001, 1002]);
+    let refusal = site.fail("role remove events KAFKA_COMBINED c --yes");
+    assert_mentions(&refusal, ["static quorum"]);
+}
+
+#[test]
+#[ignore = "slow: run by cargo xtask operations"]
+fn kafka_brokers_and_their_controller_are_adopted_and_lose_no_write() {
+    let legacy = Legacy::with(&[KAFKA]);
+    let site = &legacy.site;
+    legacy.start("kafka", "kafka", 3);
+    let writer = Writer::start(site, Store::Kafka, "oldkafka");
+
+    legacy.describe("  events: {pack: KAFKA}");
+    assert_mentions(
+        &legacy.adopt(),
+        [
+            "KAFKA_CONTROLLER: [a]",
+            "OUTSIDE://",
+            "num.io.threads: 2",
+            "num.io.threads: 3",
+        ],
+    );
+    writer.finish();
+    assert_eq!(broker_ids(site), [0, 8, 1001]);
+    // No file has this value.
+    let stored =
+        "exec events -- kafka-configs.sh --describe --entity-type brokers --entity-default";
+    assert_mentions(&site.succeed(stored), [" min.insync.replicas=2 "]);
+}
+
+fn broker_ids(site: &Site) -> Vec<u32> {
+    let table =
+        site.succeed("exec events -- kafka-cluster.sh list-endpoints --include-fenced-brokers");
+    let ids = table
+        .lines()
+        .filter_map(|row| row.split_whitespace().next()?.parse().ok());
+    Vec::from_iter(BTreeSet::from_iter(ids))
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: by-hand.sh zookeeper|hdfs|lone-hdfs ADDRESS...
+# Usage: by-hand.sh zookeeper|hdfs|lone-hdfs|combined-kafka|kafka ADDRESS...
 # Installs a service below $OLD as its own manual says, from the jars in $JARS, with no Howdah.
 set -euo pipefail
 
@@ -23,7 +23,7 @@ run() {
 }
 
 start() {
-    HADOOP_CONF_DIR=$OLD/$1 nohup "$JAVA" "@$1/jvm.options" -Xmx200m "${@:2}" >"$1/${2##*.}.log" 2>&1 &
+    HADOOP_CONF_DIR=$OLD/$1 nohup "$JAVA" "@$1/jvm.options" -Xmx200m "${@:2}" >>"$1/output.log" 2>&1 &
     echo $! >>pids
 }
 
@@ -116,7 +116,55 @@ hdfs() {
     start_datanodes
 }
 
+# Not the ids that Howdah would choose.
+node_ids=(1001 0 8)
+
+# Usage: start_kafka FOLDER FORMAT_OPTION KEY=VALUE...
+start_kafka() {
+    local jars=("$JARS"/*.jar)
+    options "$1"
+    printf '%s\n' "log.dirs=$OLD/$1/logs" controller.listener.names=QUORUM log.cleaner.dedupe.buffer.size=16777216 \
+        listener.security.protocol.map=QUORUM:PLAINTEXT,PLAINTEXT:PLAINTEXT,OUTSIDE:PLAINTEXT \
+        default.replication.factor=3 "${@:3}" >"$1/server.properties"
+    run "$1" kafka.tools.StorageTool format --config "$1/server.properties" --cluster-id ByHandByHandByHandByHA "$2"
+    start "$1" -cp "$(IFS=: && echo "${jars[*]}")" kafka.Kafka "$1/server.properties" \
+        --override log.retention.hours=72
+}
+
+await_brokers() {
+    : >client.properties
+    for n in "${addresses[@]}"; do await "$n" 9192; done
+}
+
+# With a static quorum.
+combined-kafka() {
+    local n voters=
+    for n in 0 1 2; do voters+=",${node_ids[n]}@${addresses[n]}:9193"; done
+    for n in 0 1 2; do
+        start_kafka $n --ignore-formatted process.roles=broker,controller "node.id=${node_ids[n]}" \
+            "listeners=PLAINTEXT://${addresses[n]}:9192,QUORUM://${addresses[n]}:9193" \
+            "controller.quorum.voters=${voters#,}" min.insync.replicas=2
+    done
+    await_brokers
+}
+
+# With a dynamic quorum of one, and brokers that have a second listener.
+kafka() {
+    local n quorum=controller.quorum.bootstrap.servers=${addresses[0]}:9193
+    start_kafka controller --standalone process.roles=controller node.id=5 "$quorum" \
+        "listeners=QUORUM://${addresses[0]}:9193" num.io.threads=2
+    for n in 0 1 2; do
+        start_kafka $n --no-initial-controllers process.roles=broker "node.id=${node_ids[n]}" "$quorum" \
+            "listeners=PLAINTEXT://${addresses[n]}:9192,OUTSIDE://${addresses[n]}:9194" num.io.threads=3
+    done
+    await_brokers
+    run 0 org.apache.kafka.tools.ConfigCommand --bootstrap-server "${addresses[0]}:9192" \
+        --entity-type brokers --entity-default --alter --add-config min.insync.replicas=2
+}
+
 case $kind in
+    combined-kafka) combined-kafka ;;
+    kafka) kafka ;;
     zookeeper) zookeeper ;;
     hdfs) hdfs ;;
     lone-hdfs) lone-hdfs ;;

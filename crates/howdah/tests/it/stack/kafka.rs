@@ -159,6 +159,22 @@ fn brokers_and_controllers_come_and_go() {
 
 #[test]
 #[ignore = "slow: run by cargo xtask stack"]
+fn a_combined_node_leaves_with_neither_a_record_nor_a_vote() {
+    let kafka = Kafka(Site::new());
+    kafka.up(
+        "name: c\nhosts: [a, b, c]\nservices:
+  kafka1: {pack: KAFKA, roles: {KAFKA_COMBINED: [a, b, c]}, config: {default.replication.factor: 2, min.insync.replicas: 1}}",
+    );
+    kafka.tool("kafka-topics.sh --create --topic events --replica-assignment 1");
+    kafka.tool("kafka-verifiable-producer.sh --topic events --max-messages 10");
+
+    (kafka.0).succeed("role remove kafka1 KAFKA_COMBINED a --yes");
+    assert_eq!(kafka.voters(), ["2", "3"].map(String::from).into());
+    assert_eq!(kafka.records(), (0..10).collect());
+}
+
+#[test]
+#[ignore = "slow: run by cargo xtask stack"]
 fn with_kerberos_the_records_stay_and_only_a_ticket_reads_them() {
     let kafka = Kafka(Site::new());
     let cluster_file = |auth: &str| {

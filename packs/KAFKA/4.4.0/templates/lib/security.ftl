@@ -17,8 +17,8 @@
   <#return (tls??)?then({"ssl.truststore.type": "PEM", "ssl.truststore.location": tls.authority}, {})>
 </#function>
 
-<#function server>
-  <#local settings = {"listener.security.protocol.map": "CLIENT:${protocol},CONTROLLER:${protocol}"} + trust()>
+<#function server listeners>
+  <#local settings = {"listener.security.protocol.map": listeners?map(name -> "${name}:${protocol}")?join(",")} + trust()>
   <#if tls??>
     <#local settings += {
       "ssl.keystore.type": "PKCS12",
@@ -27,12 +27,10 @@
     }>
   </#if>
   <#if kerberos>
-    <#local settings += {
-      "sasl.enabled.mechanisms": "GSSAPI",
-      "sasl.kerberos.service.name": "kafka",
-      "listener.name.client.gssapi.sasl.jaas.config": byKeytab(),
-      "listener.name.controller.gssapi.sasl.jaas.config": byKeytab()
-    }>
+    <#local settings += {"sasl.enabled.mechanisms": "GSSAPI", "sasl.kerberos.service.name": "kafka"}>
+    <#list listeners as name>
+      <#local settings += {"listener.name.${name?lower_case}.gssapi.sasl.jaas.config": byKeytab()}>
+    </#list>
   </#if>
   <#return settings>
 </#function>

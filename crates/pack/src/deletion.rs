@@ -1,7 +1,7 @@
 //! When an instance of a role may be deleted, and which of its data may then be erased.
 
-use howdah_model::Placed;
 use howdah_model::yaml::{Fields, Yaml};
+use howdah_model::{Health, Placed};
 
 use crate::Inline;
 
@@ -18,8 +18,10 @@ struct Clause {
     /// Of instances.
     number: Option<usize>,
     decommission: bool,
-    /// Whether it has tests that only the vendor defines.
-    tests_state: bool,
+    /// Whether it tests that a majority stays.
+    min_master: bool,
+    /// Colours, as Elasticsearch names its states.
+    health: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -63,10 +65,28 @@ impl Deletion {
         (self.deletable.as_ref()).is_some_and(|clause| clause.decommission)
     }
 
-    /// Whether a removal also depends on a state of the service that only its vendor can read.
-    pub fn needs_vendors_check(&self) -> bool {
-        let clause = self.deletable.as_ref();
-        clause.is_some_and(|clause| clause.tests_state)
+    /// Whether an instance may go, or move, while its role has this health.
+    pub fn allows_at(&self, health: Health, is_move: bool) -> bool {
+        let granting = self.granting(is_move);
+        granting.is_none_or(|clause| clause.health.is_empty() || clause.names(health))
+            && self.reject.iter().all(|clause| !clause.names(health))
+    }
+
+    /// Whether a majority of the instances must stay and serve.
+    pub fn needs_majority(&self, is_move: bool) -> bool {
+        let mut clauses = self.granting(is_move).into_iter().chain(&self.reject);
+        clauses.any(|clause| clause.min_master)
+    }
+
+    /// Whether more than the number of instances counts.
+    pub fn tests_state(&self, is_move: bool) -> bool {
+        let mut clauses = self.granting(is_move).into_iter().chain(&self.reject);
+        clauses.any(|clause| clause.min_master || !clause.health.is_empty())
+    }
+
+    fn granting(&self, is_move: bool) -> Option<&Clause> {
+        let movable = self.movable.as_ref().filter(|_| is_move);
+        movable.or(self.deletable.as_ref())
     }
 
     pub(crate) fn read(role: Fields<'_>) -> Self {
@@ -88,12 +108,23 @@ impl Deletion {
 impl Clause {
     fn read(clause: Yaml<'_>) -> Option<Self> {
         let fields = clause.fields(&["number", "decommission", "minMaster", "health"])?;
-        let flag = |key| fields.optional(key, Yaml::flag).unwrap_or(false);
+        let flag = |key| fields.optional(key, Yaml::flag);
         Some(Self {
             number: fields.optional("number", Yaml::number),
-            decommission: flag("decommission"),
-            tests_state: flag("minMaster") | !fields.each("health", Yaml::text).is_empty(),
+            decommission: flag("decommission").unwrap_or(false),
+            // TDH packs write `false`, for "it is not down to its minimum of masters".
+            min_master: flag("minMaster").is_some(),
+            health: fields.each("health", Yaml::text),
         })
+    }
+
+    fn names(&self, health: Health) -> bool {
+        let colour = match health {
+            Health::Healthy => "green",
+            Health::Warning => "yellow",
+            Health::Down | Health::Unknown => "red",
+        };
+        self.health.iter().any(|it| it.eq_ignore_ascii_case(colour))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Real hosts: machines in their own namespaces, which start out with only sshd.
 
+mod adoption;
 mod bundle;
 mod directives;
 mod exec;
@@ -10,6 +11,7 @@ mod joining;
 mod kerberos;
 mod lakehouse;
 mod limits;
+mod losses;
 mod preflight;
 mod reboot;
 mod small_packs;

@@ -42,7 +42,8 @@ impl Control {
         let mut hosts = service.instances.iter().map(|instance| &instance.host);
         let connected = hosts.find(|host| self.agents.presence(host).link.is_some());
         let instance = instance_on(service, host.or(connected.map(|host| host.as_str())))?;
-        howdah_planner::client_settings(&cluster.state, &packs, service, instance)
+        let milestones = self.records.store.milestones(&cluster.state.name).await?;
+        howdah_planner::client_settings(&cluster.state, &packs, service, instance, &milestones)
             .map_err(Error::Internal)
     }
 

@@ -1,6 +1,6 @@
 //! The planner's entry points.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use howdah_model::cluster_file::ClusterFile;
@@ -261,8 +261,12 @@ pub fn client_settings(
     packs: &Packs,
     service: &Service,
     instance: &Instance,
+    milestones: &BTreeSet<String>,
 ) -> Result<ClientSettings, String> {
     let mut state = state.clone();
+    for service in &mut state.services {
+        service.pack = service.installed_pack(milestones).clone();
+    }
     edit::mask_unreadable(&mut state, packs);
     let service = state.service(service.sid.as_str()).unwrap_or(service);
     match Renderer::new(&state, packs, service).client_settings(instance) {

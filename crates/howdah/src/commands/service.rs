@@ -1,6 +1,7 @@
 //! `howdah service`.
 
-use howdah_model::{PackName, Sid};
+use howdah_client::Client;
+use howdah_model::{ClusterName, PackName, Sid};
 use howdah_protocol::config::EditRequest;
 use serde_json::json;
 
@@ -26,6 +27,9 @@ enum Action {
     /// Start a service's roles
     Start {
         name: Sid,
+        /// Do not ask before overwriting files that were edited by hand
+        #[arg(long, short)]
+        yes: bool,
         #[command(flatten)]
         outages: Outages,
     },
@@ -40,6 +44,9 @@ enum Action {
         /// Show the plan, and change nothing
         #[arg(long)]
         dry_run: bool,
+        /// Do not ask before overwriting files that were edited by hand
+        #[arg(long, short)]
+        yes: bool,
         #[command(flatten)]
         outages: Outages,
     },
@@ -72,20 +79,15 @@ impl Service {
     pub(crate) fn run(self, terminal: &Terminal) -> Result<Exit> {
         let client = connect::to_running_server()?;
         let cluster = self.scope.cluster();
-        if let Action::Start { name, .. }
+        if let Action::Start { name, yes, .. }
         | Action::Restart {
             name,
+            yes,
             dry_run: false,
             ..
         } = &self.action
         {
-            // These bring the service's files into line too.
-            match client.drift(cluster, Some(name)) {
-                Ok(drift) => terminal.progress(&view::drift::overwritten(&drift.files)),
-                // The server is of an earlier release, or the next call says what is missing.
-                Err(error) if error.code() == "not-found" => {}
-                Err(error) => return Err(error.into()),
-            }
+            confirm_drift(&client, terminal, (name, cluster), *yes)?;
         }
         let submitted = match &self.action {
             Action::List => {
@@ -110,7 +112,7 @@ impl Service {
                 return editing.run(&client, terminal, (name, cluster), &request);
             }
             Action::Version(action) => return action.run(&client, terminal, cluster),
-            Action::Start { name, outages } => {
+            Action::Start { name, outages, .. } => {
                 client.start_service(name, cluster, &outages.names())?
             }
             Action::Stop { name } => client.stop_service(name, cluster)?,
@@ -119,6 +121,7 @@ impl Service {
                 stale,
                 dry_run: true,
                 outages,
+                ..
             } => {
                 let plan = client.rehearse_restart(name, cluster, &outages.names(), *stale)?;
                 terminal.diagnose(&plan.warnings);
@@ -139,4 +142,26 @@ impl Service {
         terminal.result(&json!({"job": outcome.job}), &Text::default())?;
         Ok(outcome.exit)
     }
+}
+
+/// A start brings the service's files into line too. Like `up`, it asks only about real hosts.
+fn confirm_drift(
+    client: &Client,
+    terminal: &Terminal,
+    (service, cluster): (&Sid, Option<&ClusterName>),
+    already_agreed: bool,
+) -> Result<()> {
+    let drift = match client.drift(cluster, Some(service)) {
+        // The server is of an earlier release, or the next call says what is missing.
+        Err(error) if error.code() == "not-found" => return Ok(()),
+        report => report?.files,
+    };
+    let Some(first) = drift.first() else {
+        return Ok(());
+    };
+    terminal.progress(&view::drift::overwritten(&drift));
+    let mut hosts = client.status(cluster)?.hosts.into_iter();
+    let is_local = hosts.any(|host| host.name == first.host && host.state.is_none());
+    let consequence = format!("overwrites {}", view::count(drift.len(), "edited file"));
+    terminal.confirm(&consequence, already_agreed || is_local)
 }

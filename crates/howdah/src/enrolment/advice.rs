@@ -5,12 +5,14 @@ use howdah_remote::Error;
 
 use super::SUDO_PASSWORD_VARIABLE;
 
+pub(super) const UNREACHABLE: &str = "unreachable";
+
 pub(super) fn for_ssh(error: Error) -> Problem {
     let grant = "log in as root, or let the user run any command with sudo, with no `requiretty`";
     let (code, hint) = match &error {
         Error::NoClient => ("no-ssh", "install OpenSSH's client".to_owned()),
         Error::Unreachable(_) | Error::Lost(_) | Error::TimedOut(_) => (
-            "unreachable",
+            UNREACHABLE,
             "see that the machine is up and runs sshd, and that its name and port are right".to_owned(),
         ),
         Error::UnknownKey(_) => (

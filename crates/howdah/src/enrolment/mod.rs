@@ -74,6 +74,14 @@ pub(crate) struct Enrolled<'a> {
     pub outcome: Result<HostName>,
 }
 
+impl Enrolled<'_> {
+    /// Whether it has had an agent, and now answers neither through that nor through SSH.
+    fn is_lost(&self) -> bool {
+        let failure = self.outcome.as_ref().err();
+        self.target.need == Need::Repair && failure.is_some_and(|it| it.code == advice::UNREACHABLE)
+    }
+}
+
 /// What a machine's thread tells the caller's, or wants of it.
 enum Event<'a> {
     Progress(usize, &'static str),
@@ -116,8 +124,10 @@ pub(crate) fn prepare(
         let consequence = format!("installs the agent on {}", count(targets.len(), "host"));
         terminal.confirm(&consequence, false)?;
     }
-    let enrolled = enrol(client, terminal, options, &targets)?;
+    let mut enrolled = enrol(client, terminal, options, &targets)?;
     terminal.say("");
+    // The plan passes over such a host, as over any that is away, and warns of it.
+    enrolled.retain(|host| !host.is_lost());
     failure(&enrolled).map_or(Ok(()), Err)
 }
 

@@ -118,6 +118,12 @@ impl Service {
         })
     }
 
+    /// One whose software every host has. An upgrade may have failed before it got that far.
+    pub(crate) fn installed_pack<'a>(&'a self, milestones: &'a BTreeSet<String>) -> &'a PackRef {
+        let pending = self.under_way(milestones).filter(Progress::is_untouched);
+        pending.map_or(&self.pack, |progress| &progress.transition.from)
+    }
+
     /// Absent once every role runs its version.
     pub(crate) fn under_way<'a>(
         &'a self,

@@ -194,6 +194,39 @@ fn a_restart_that_is_put_off_leaves_roles_and_dependants_stale() {
 }
 
 #[test]
+fn a_change_of_roles_can_put_off_the_restart_of_a_dependant() {
+    let site = site_with("");
+    site.template("USER", "user", "${dependencies.APP.roles.IDLE?size}");
+    site.up();
+    let user = || site.status().services.pop().unwrap().roles.remove(0);
+    let before = user().pid;
+    site.succeed("role remove app1 IDLE b --yes --no-restart");
+    assert_eq!((user().pid, user().stale), (before, true));
+}
+
+#[test]
+fn a_start_or_restart_asks_before_it_overwrites_a_hand_edit_on_a_real_host() {
+    let site = Site::listening();
+    let _leaving = Leaving(&site);
+    let _agent = site.machine("a", "127.0.0.2");
+    site.pack("APP", IDLE, "[]");
+    site.template("APP", "app", "ours");
+    site.cluster("a", "app1: {pack: APP}");
+    site.up();
+    site.succeed("service restart app1");
+
+    let file = "a/etc/app1/conf/app";
+    site.write(file, "theirs");
+    for action in ["start", "restart"] {
+        let refusal = site.fail(&format!("service {action} app1"));
+        assert_mentions(&refusal, ["+theirs", "overwrites 1 edited file", "--yes"]);
+    }
+    assert_eq!(site.read(file), "theirs");
+    site.succeed("service restart app1 --yes");
+    assert_eq!(site.read(file), "ours");
+}
+
+#[test]
 fn o8_a_hand_edit_is_shown_before_it_is_overwritten_and_a_copy_is_kept() {
     let site = site_with("");
     site.up();

@@ -16,6 +16,7 @@ const HOSTS: [&str; 5] = ["a", "b", "c", "d", "e"];
 const METAINFO: &str = r#"name: BROKER
 version: "1"
 rollingRestart: true
+client: {env: {PROGRAM: "${paths.software}/broker/run"}}
 roles:
 - name: BROKER
   command: ["${paths.software}/broker/run", "${site}", "${localhostname}"]
@@ -110,6 +111,8 @@ fn o2_an_archive_that_is_wrong_or_missing_fails_the_job_before_anything_stops() 
     assert_mentions(&site.fail("up demo.yaml"), ["broker-2.tar"]);
     assert_eq!(site.tasks(RunState::Successful), []);
     assert_eq!(brokers.state(), Some(UpgradeState::Upgrading));
+    let program = || site.succeed("exec broker1 -- printenv PROGRAM");
+    assert_mentions(&program(), ["/broker1/1/broker/run"]);
 
     brokers.declare("version: 1");
     site.up();
@@ -120,6 +123,7 @@ fn o2_an_archive_that_is_wrong_or_missing_fails_the_job_before_anything_stops() 
     brokers.declare("version: 2");
     site.up();
     brokers.expect_launches(&["12", "12"]);
+    assert_mentions(&program(), ["/broker1/2/broker/run"]);
 }
 
 #[test]

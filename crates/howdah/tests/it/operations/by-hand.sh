@@ -121,13 +121,13 @@ node_ids=(1001 0 8)
 
 # Usage: start_kafka FOLDER FORMAT_OPTION KEY=VALUE...
 start_kafka() {
-    local jars=("$JARS"/*.jar)
+    local libraries=("$JARS"/*.jar)
     options "$1"
     printf '%s\n' "log.dirs=$OLD/$1/logs" controller.listener.names=QUORUM log.cleaner.dedupe.buffer.size=16777216 \
         listener.security.protocol.map=QUORUM:PLAINTEXT,PLAINTEXT:PLAINTEXT,OUTSIDE:PLAINTEXT \
         default.replication.factor=3 "${@:3}" >"$1/server.properties"
     run "$1" kafka.tools.StorageTool format --config "$1/server.properties" --cluster-id ByHandByHandByHandByHA "$2"
-    start "$1" -cp "$(IFS=: && echo "${jars[*]}")" kafka.Kafka "$1/server.properties" \
+    start "$1" -cp "$(IFS=: && echo "${libraries[*]}")" kafka.Kafka "$1/server.properties" \
         --override log.retention.hours=72
 }
 

@@ -80,6 +80,8 @@ pub(crate) enum StepError {
         path: PathBuf,
         expected: &'static str,
     },
+    #[error("{role} still runs from {folder}, so that was left as it is")]
+    SoftwareInUse { role: String, folder: PathBuf },
     #[error("this host has no {kind} named `{name}`")]
     UnknownAccount { kind: &'static str, name: String },
     #[error(

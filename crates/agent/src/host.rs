@@ -18,7 +18,7 @@ use crate::roles::Roles;
 use crate::server::Server;
 use crate::sessions::Sessions;
 use crate::state::State;
-use crate::steps::{Commands, Files, direct_client};
+use crate::steps::{Commands, Files, direct_client, software_folders};
 use crate::supervision::Launcher;
 use crate::upgrade::Program;
 use crate::{
@@ -127,6 +127,7 @@ impl Host {
                     facts,
                     roles: self.roles.reports(),
                     lacking_software: self.roles.lacking_software(),
+                    software: software_folders(&self.parcels),
                     files: files?,
                     quarantine: self.quarantine.lots()?,
                 })

@@ -82,6 +82,9 @@ impl Dispatcher {
                 unless_cancelled(context, copying.map_ok(|()| TaskOutcome::Succeeded)).await?
             }
             Work::Record => TaskOutcome::Succeeded,
+            Work::Confirm(started) => {
+                unless_cancelled(context, self.confirm(context, &started)).await?
+            }
             Work::ReleaseHost => {
                 self.agents.dismiss(&context.cluster, host()?).await?;
                 if store.hosts().await?.iter().any(|known| {

@@ -1,10 +1,10 @@
-//! The tasks by which a turn of a rolling restart learns how things stand now.
+//! The tasks by which a rolling restart or an upgrade learns how things stand now.
 
 use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
 use howdah_engine::{TaskContext, TaskOutcome};
-use howdah_planner::{Absence, Instance};
+use howdah_planner::{Absence, Instance, Started};
 use howdah_protocol::link::{Answer, Question};
 use howdah_protocol::runtime::Ending;
 use howdah_protocol::task::HostTask;
@@ -26,6 +26,28 @@ impl Dispatcher {
             Err(Error::Refused(problem)) if problem.code == "failed" => Ok(TaskOutcome::Succeeded),
             Err(error) => Err(error),
         }
+    }
+
+    pub(crate) async fn confirm(
+        &self,
+        context: &TaskContext,
+        started: &Started,
+    ) -> Result<TaskOutcome> {
+        let gone = || Error::Internal(format!("the cluster has no service {}", started.service));
+        let state = self.state(context).await?;
+        let service = state.service(started.service.as_str()).ok_or_else(gone)?;
+        let heard = self.runtimes.hear(&state, service).await;
+        let is_behind = |one: &&Instance| {
+            let launched = heard[&one.id].report.as_ref().and_then(|it| it.launched);
+            started.instances.contains(&one.id) && launched.is_some() && launched != one.revision
+        };
+        Ok(match service.instances.iter().find(is_behind) {
+            Some(one) => TaskOutcome::Failed(format!(
+                "{} on {} does not run version {} yet",
+                one.role_type, one.host, service.pack.version
+            )),
+            None => TaskOutcome::Succeeded,
+        })
     }
 
     /// A peer that cannot be heard counts as down.

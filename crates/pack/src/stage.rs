@@ -54,6 +54,8 @@ pub struct Run {
     pub nodes: Nodes,
     pub command: CommandLine,
     pub once: Option<Once>,
+    /// Whether a rolling restart leaves it out while its command stays the same.
+    pub if_changed: bool,
 }
 
 #[derive(Debug)]
@@ -209,7 +211,7 @@ impl Action {
                 }
             }
             "Run" | "Shell-On-Role" => Self::Run(Run::read(
-                fields_with(&["name", "roleType", "node", "command", "wait"])?,
+                fields_with(&["name", "roleType", "node", "command", "wait", "ifChanged"])?,
                 None,
             )?),
             "Run-Once" => {
@@ -272,6 +274,7 @@ impl Run {
                 CommandLine::Script(Inline::read(command)?)
             },
             once,
+            if_changed: fields.optional("ifChanged", Yaml::flag).unwrap_or(false),
         })
     }
 }

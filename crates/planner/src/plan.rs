@@ -25,8 +25,8 @@ use crate::render::{Content, Renderer, render};
 use crate::resolve::resolve;
 use crate::schedule::{Scheduler, record_past, weigh_risks};
 use crate::{
-    ClusterState, Footprint, Instance, ManifestEdit, Packs, Postponed, Service, Snapshot, Task,
-    adoption, arrival, certificates, left_alone, staleness, upgrade,
+    ClusterState, Footprint, Instance, LaunchedFiles, ManifestEdit, Packs, Postponed, Service,
+    Snapshot, Task, adoption, arrival, certificates, left_alone, staleness, upgrade,
 };
 
 /// Everything that applying a change will store and do. It holds secrets.
@@ -287,8 +287,10 @@ fn complete(
     mut diagnostics: Diagnostics,
     aim: Aim<'_>,
 ) -> Result<Plan, Vec<Diagnostic>> {
-    if let Aim::Converge(None) = aim {
-        certificates::retire_ageing(&mut state, snapshot.now_millis);
+    match aim {
+        Aim::Converge(None) => certificates::retire_ageing(&mut state, snapshot.now_millis),
+        Aim::Converge(Some(_)) => {}
+        Aim::Operate(_) => upgrade::drop_wishes_to_finalize(&mut state, &snapshot.milestones),
     }
     arrival::record(&mut state, &packs, snapshot);
     left_alone::record(&mut state, &packs, snapshot, places, &mut diagnostics);
@@ -306,15 +308,15 @@ fn complete(
         Aim::Converge(Some(edited)) => Focus::of_edit(edited, &state, snapshot),
         Aim::Converge(None) | Aim::Operate(_) => Focus::Cluster,
     };
-    for service in &state.services {
-        let may_start = match aim {
-            Aim::Converge(_) => focus.covers(&service.sid),
-            Aim::Operate(operation) => operation.starts(&service.sid),
-        };
-        if may_start {
-            upgrade::check(service, &state, &packs, snapshot, places, &mut diagnostics);
-        }
+    let may_start = |sid: &Sid| match aim {
+        Aim::Converge(_) => focus.covers(sid),
+        Aim::Operate(operation) => operation.starts(sid),
+    };
+    for service in state.services.iter().filter(|it| may_start(&it.sid)) {
+        upgrade::check(service, &state, &packs, snapshot, places, &mut diagnostics);
     }
+    let mut upgrades = upgrade::planned(&state, &snapshot.milestones);
+    upgrades.retain(|it| may_start(&it.service));
     let handovers = adoption::handovers(
         &state,
         &packs,
@@ -332,7 +334,8 @@ fn complete(
     let manifests = Vec::from_iter(rendered.manifests().map(|it| (it.digest, it.content())));
     rendered.contents.extend(manifests);
 
-    state.postponed = Postponed::of(&state, &rendered, snapshot);
+    state.postponed = Postponed::of(&state, snapshot);
+    state.launched_files = LaunchedFiles::of(&state, &rendered, snapshot);
     let mut scheduler = Scheduler::new(&state, &packs, &rendered, snapshot);
     match aim {
         Aim::Converge(_) => scheduler.converge(focus),
@@ -356,7 +359,7 @@ fn complete(
         .is_none_or(|last| differs(last, &state));
     Ok(Plan {
         changed: stores || !schedule.stages.is_empty(),
-        upgrades: upgrade::planned(&state, &snapshot.milestones),
+        upgrades,
         state,
         packs,
         stages: schedule.stages,
@@ -379,6 +382,7 @@ fn differs(last: &ClusterState, next: &ClusterState) -> bool {
         state.footprint = Footprint::default();
         state.declaration = Declaration::default();
         state.postponed = Postponed::default();
+        state.launched_files = LaunchedFiles::default();
         let instances = state.services.iter_mut().flat_map(|it| &mut it.instances);
         instances.for_each(|instance| instance.left_alone = false);
         state

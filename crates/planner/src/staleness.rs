@@ -1,16 +1,13 @@
 //! Roles that go on running with settings that have since changed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
 
-use howdah_model::{Diagnostics, Digest, HostName, RoleId};
-use howdah_pack::Lifecycle;
-use howdah_protocol::link::ManagedFile;
+use howdah_model::{Diagnostics, Digest, RoleId};
 use howdah_protocol::plan::{RoleAction, RoleChange};
 use serde::{Deserialize, Serialize};
 
 use crate::places::Places;
-use crate::render::{Rendered, effects};
+use crate::render::effects;
 use crate::{ClusterState, Instance, Packs, Service, Snapshot};
 
 /// The restarts that users have put off. This is stored data: see docs/architecture.md.
@@ -19,18 +16,15 @@ pub struct Postponed(BTreeMap<RoleId, Postponement>);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Postponement {
-    host: HostName,
     /// The revision that it runs. Once it runs another, this record is void.
     launched: Digest,
     /// The revision that may wait. A further change restarts it, unless that is put off too.
     revision: Digest,
-    /// As they were at its launch, so that a restart that fails still has a way back.
-    files: BTreeMap<PathBuf, ManagedFile>,
 }
 
 impl Postponed {
     /// Those of the last state that still stand, and those that the snapshot asks for.
-    pub(crate) fn of(state: &ClusterState, rendered: &Rendered, snapshot: &Snapshot) -> Self {
+    pub(crate) fn of(state: &ClusterState, snapshot: &Snapshot) -> Self {
         let postponement = |(service, instance): (&Service, &Instance)| {
             let earlier =
                 (snapshot.state.as_ref()).and_then(|last| last.postponed.0.get(&instance.id));
@@ -44,22 +38,7 @@ impl Postponed {
             } else if !report.ready || !snapshot.no_restart.covers(&service.sid) {
                 return Some((instance.id, earlier?.clone()));
             }
-            let held = &snapshot.inventories.get(&instance.host)?.files;
-            let config = &rendered.roles.get(&instance.id)?.operations[Lifecycle::Config.name()];
-            let mut files = BTreeMap::from_iter(config.files().filter_map(|file| {
-                let old = held
-                    .get(&file.path)
-                    .filter(|old| old.written != file.content);
-                Some((file.path.clone(), old?.clone()))
-            }));
-            files.extend(earlier.iter().flat_map(|earlier| earlier.files.clone()));
-            let postponement = Postponement {
-                host: instance.host.clone(),
-                launched,
-                revision,
-                files,
-            };
-            Some((instance.id, postponement))
+            Some((instance.id, Postponement { launched, revision }))
         };
         Self(state.instances().filter_map(postponement).collect())
     }
@@ -68,12 +47,6 @@ impl Postponed {
     pub(crate) fn holds(&self, instance: &Instance) -> bool {
         (self.0.get(&instance.id))
             .is_some_and(|put_off| Some(put_off.revision) == instance.revision)
-    }
-
-    /// What a running role was launched with, if the file has been replaced since.
-    pub(crate) fn launched_file(&self, host: &HostName, path: &Path) -> Option<&ManagedFile> {
-        let mut on_host = self.0.values().filter(|put_off| put_off.host == *host);
-        on_host.find_map(|put_off| put_off.files.get(path))
     }
 
     pub(crate) fn adds_to(&self, last: &Self) -> bool {

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Administrator, Arrival, Certificates, Commission, Declaration, Disposal, Footprint, Key,
-    Origin, Postponed, ServiceRef, Transfer, Transition,
+    LaunchedFiles, Origin, Postponed, ServiceRef, Transfer, Transition,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub struct ClusterState {
     pub declaration: Declaration,
     #[serde(default, skip_serializing_if = "Postponed::is_empty")]
     pub postponed: Postponed,
+    #[serde(default, skip_serializing_if = "LaunchedFiles::is_empty")]
+    pub launched_files: LaunchedFiles,
     /// Absent where roles run as processes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubernetes: Option<Kubernetes>,
@@ -232,6 +234,7 @@ impl ClusterState {
             name,
             declaration: Declaration::default(),
             postponed: Postponed::default(),
+            launched_files: LaunchedFiles::default(),
             hosts: BTreeMap::new(),
             services: Vec::new(),
             variables: BTreeMap::new(),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use howdah_model::{HostName, Sid};
+use howdah_model::{HostName, RoleId, Sid};
 use howdah_protocol::copy::Delivery;
 use howdah_protocol::kubernetes::PodTask;
 use howdah_protocol::software::Software;
@@ -39,6 +39,8 @@ pub enum Work {
     Copy(DataCopy),
     /// Does nothing, so that its milestone says that the job got this far.
     Record,
+    /// Like `Record`, but fails if one of these still runs as it did, as after a skipped stage.
+    Confirm(Started),
     /// Ends the agent of the task's host, which has left the cluster.
     ReleaseHost,
     /// Says why there is nothing to do.
@@ -57,6 +59,13 @@ pub struct DataCopy {
     /// Whether the source is at rest, so that the copy is verified and put in place. An earlier
     /// pass only saves this one work.
     pub is_final: bool,
+}
+
+/// The instances of a service that a job starts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Started {
+    pub service: Sid,
+    pub instances: Vec<RoleId>,
 }
 
 impl From<Work> for Task {

@@ -199,6 +199,9 @@ pub struct Inventory {
     pub roles: Vec<RoleReport>,
     /// Roles whose software has gone since they were installed.
     pub lacking_software: BTreeSet<RoleId>,
+    /// The folder of each version of a service that has software here.
+    #[serde(default)]
+    pub software: BTreeSet<PathBuf>,
     /// Every file that the agent has written and not removed.
     pub files: BTreeMap<PathBuf, ManagedFile>,
     #[serde(default)]

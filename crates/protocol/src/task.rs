@@ -121,6 +121,11 @@ pub enum Directive {
         unless_found: Option<Program>,
         link: PathBuf,
     },
+    /// Removes the links that `InstallSoftware` made in `folder`, and each parcel that no other
+    /// link leads to. Fails if a role runs from there.
+    RemoveSoftware {
+        folder: PathBuf,
+    },
     /// Makes a role known to the host, and records that its Install steps are done.
     MarkInstalled {
         role: RoleKey,

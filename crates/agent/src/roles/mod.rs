@@ -23,7 +23,7 @@ use howdah_model::{Digest, Redactor, RoleId};
 use howdah_protocol::data::Owner;
 use howdah_protocol::link::RoleLog;
 use howdah_protocol::role::{Launch, RoleKey, RoleReport, RoleState};
-use howdah_protocol::task::BindMount;
+use howdah_protocol::task::{BindMount, Invocation};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, Notify};
 
@@ -335,6 +335,24 @@ impl Roles {
         let found = self.all().into_iter().find(|role| {
             let key = &role.record.borrow().key;
             key.service == owner.service && owner.role.is_none_or(|id| id == key.id)
+        });
+        found.map(|role| role.name())
+    }
+
+    /// The name of a role that runs, and whose command or environment names that folder.
+    pub(crate) fn running_from(&self, folder: &Path) -> Option<String> {
+        let inside = format!("{}/", folder.display());
+        let names_it = |text: &String| format!("{text}/").contains(&inside);
+        let uses_it = |start: &Rc<Start>| {
+            let command = &start.launch.command;
+            command.env.values().any(names_it)
+                || match &command.invocation {
+                    Invocation::Argv(arguments) => arguments.iter().any(names_it),
+                    Invocation::Script(script) => names_it(script),
+                }
+        };
+        let found = self.all().into_iter().find(|role| {
+            role.supervision.is_active() && role.record.borrow().current.iter().any(uses_it)
         });
         found.map(|role| role.name())
     }

@@ -7,6 +7,7 @@ mod file_access;
 mod files;
 mod hosts_file;
 mod leftovers;
+mod old_software;
 mod once;
 mod packages;
 mod relocation;
@@ -26,6 +27,7 @@ pub(crate) use self::dirs::Dir;
 pub(crate) use self::fetch::direct_client;
 pub(crate) use self::file_access::AlteredFiles;
 pub(crate) use self::files::Files;
+pub(crate) use self::old_software::software_folders;
 pub(crate) use self::once::forget as forget_once;
 use crate::attempts::Attempt;
 use crate::error::StepError;
@@ -126,6 +128,7 @@ impl Context<'_> {
                 let folder = software::provide(self, name, *key, unless_found.as_ref()).await?;
                 files::link(&folder, link)
             }
+            Directive::RemoveSoftware { folder } => old_software::remove(host, folder).await,
             Directive::MarkInstalled {
                 role,
                 revision,
@@ -192,6 +195,7 @@ impl Context<'_> {
             Directive::Run(command) => format!("Running {}", command::name(command)),
             Directive::RunOnce(once) => format!("Running `{}`, unless it is done", once.key),
             Directive::InstallSoftware { name, .. } => format!("Installing {name}"),
+            Directive::RemoveSoftware { folder } => format!("Removing {}", folder.display()),
             Directive::MarkInstalled { role, .. } => {
                 format!(
                     "Marking {} of {} as installed",
@@ -230,6 +234,7 @@ fn paths(directive: &Directive) -> Vec<&PathBuf> {
         | Directive::Download { path, .. }
         | Directive::Link { link: path, .. }
         | Directive::Unlink { link: path }
+        | Directive::RemoveSoftware { folder: path }
         | Directive::InstallSoftware { link: path, .. } => vec![path],
         Directive::MakeDirs { paths, .. }
         | Directive::ClaimDirs { dirs: paths, .. }

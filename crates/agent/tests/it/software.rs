@@ -221,3 +221,27 @@ fn the_first_fitting_program_on_the_path_takes_the_place_of_a_parcel() {
     lab.carry_out(&order).failed_with(&["no parcel for tool"]);
     assert_eq!(lab.server.file_requests(), 0);
 }
+
+#[test]
+fn a_parcel_goes_with_its_last_link_and_nothing_else_does() {
+    let mut lab = Lab::start();
+    let bytes = archive(&[("tool", "")]);
+    publish(&lab, &bytes);
+    let [old, new] = ["opt/howdah/db/1", "opt/howdah/other/2"];
+    for folder in [old, new] {
+        let order = install(&mut lab, &format!("{folder}/tool"), &bytes, None);
+        lab.carry_out(&order).succeeded();
+    }
+    lab.write(&format!("{new}/notes"), "mine");
+    let remove = |lab: &mut Lab, folder| {
+        let folder = lab.path(folder);
+        lab.run([Directive::RemoveSoftware { folder }]).succeeded();
+    };
+
+    remove(&mut lab, old);
+    assert!(!lab.path(old).exists() && lab.path(new).join("tool/tool").exists());
+    remove(&mut lab, new);
+    let parcels = fs::read_dir(lab.path("opt/howdah/.parcels")).unwrap();
+    assert_eq!(parcels.count(), 0);
+    assert_eq!(lab.read(&format!("{new}/notes")), "mine");
+}

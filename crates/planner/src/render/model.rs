@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use howdah_ftl::{Hash, Value};
-use howdah_model::{PackName, RoleType};
+use howdah_model::{PackName, RoleType, Sid};
 use howdah_pack::{Item, NodeMount, Pack, Role};
 
 use super::host_files;
@@ -66,6 +66,13 @@ pub(crate) struct Paths {
     pub software: PathBuf,
 }
 
+impl Host {
+    /// Has a folder for each version of the service.
+    pub(crate) fn software_of(&self, service: &Sid) -> PathBuf {
+        self.root.join("opt/howdah").join(service.as_str())
+    }
+}
+
 impl Paths {
     pub(crate) fn new(host: &Host, service: &Service, pack: &Pack, instance: &Instance) -> Self {
         // Processes that share a host must not share these. A container's pack names its own.
@@ -86,7 +93,9 @@ impl Paths {
             data: own("var/lib"),
             log: own("var/log"),
             run: own("run"),
-            software: shared("opt/howdah").join(service.pack.version.as_str()),
+            software: host
+                .software_of(&service.sid)
+                .join(service.pack.version.as_str()),
         }
     }
 

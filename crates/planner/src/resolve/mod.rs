@@ -207,6 +207,7 @@ fn state_without_services(
         name: last.name.clone(),
         declaration: Default::default(),
         postponed: Default::default(),
+        launched_files: Default::default(),
         kubernetes: file.kubernetes.as_ref().map(|it| it.value.clone()),
         kubernetes_access: last.kubernetes_access.clone(),
         footprint: last.footprint.clone(),

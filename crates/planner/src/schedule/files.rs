@@ -7,21 +7,21 @@ use howdah_model::HostName;
 use howdah_protocol::link::ManagedFile;
 use howdah_protocol::task::FileWrite;
 
-use crate::{FileEdit, Postponed, Snapshot};
+use crate::{FileEdit, Instance, LaunchedFiles, Snapshot};
 
 pub(super) struct Files<'a> {
     snapshot: &'a Snapshot,
-    postponed: &'a Postponed,
+    launched: &'a LaunchedFiles,
     edits: BTreeMap<(&'a HostName, &'a Path), FileEdit>,
     /// The edits that an earlier task is sure to have made.
     written: BTreeSet<(&'a HostName, &'a Path)>,
 }
 
 impl<'a> Files<'a> {
-    pub(super) fn new(snapshot: &'a Snapshot, postponed: &'a Postponed) -> Self {
+    pub(super) fn new(snapshot: &'a Snapshot, launched: &'a LaunchedFiles) -> Self {
         Self {
             snapshot,
-            postponed,
+            launched,
             edits: BTreeMap::new(),
             written: BTreeSet::new(),
         }
@@ -89,11 +89,11 @@ impl<'a> Files<'a> {
         self.edits.insert((host, path), edit);
     }
 
-    /// The write that puts back what a role was launched with, if this job or one that put off
-    /// the restart replaces this file.
-    pub(super) fn undo(&self, host: &HostName, file: &FileWrite) -> Option<FileWrite> {
-        let replaced = || self.edits.get(&(host, &file.path))?.old.as_ref();
-        let old = (self.postponed.launched_file(host, &file.path)).or_else(replaced)?;
+    /// The write that puts back what a role was launched with, if this job or an earlier one
+    /// replaces this file.
+    pub(super) fn undo(&self, instance: &Instance, file: &FileWrite) -> Option<FileWrite> {
+        let replaced = || self.edits.get(&(&instance.host, &file.path))?.old.as_ref();
+        let old = (self.launched.get(instance.id, &file.path)).or_else(replaced)?;
         Some(FileWrite {
             content: old.written,
             mode: old.mode,

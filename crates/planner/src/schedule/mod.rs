@@ -24,6 +24,7 @@ mod roles;
 mod rolling;
 mod scripted;
 mod setup;
+mod software;
 mod stand_down;
 mod start;
 mod steps;
@@ -115,7 +116,7 @@ impl<'a> Scheduler<'a> {
             rendered,
             snapshot,
             focus: Focus::Cluster,
-            files: Files::new(snapshot, &state.postponed),
+            files: Files::new(snapshot, &state.launched_files),
             objects: Objects::new(&snapshot.holdings),
             settled: BTreeSet::new(),
             forced: BTreeSet::new(),

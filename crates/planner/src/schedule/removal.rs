@@ -202,6 +202,7 @@ impl<'a> Scheduler<'a> {
             objects,
             self.unbind_unused(),
             own_group("Remove-Files", None, REMOVE_FILES, removals),
+            self.remove_old_software(),
             own_group("Release-Hosts", None, "Release hosts", releases.collect()),
         ];
         self.push_stage("CleanUp", None, groups.into_iter().flatten());
@@ -247,7 +248,11 @@ impl<'a> Scheduler<'a> {
     }
 }
 
-fn plain_task(title: &str, host: &HostName, directives: Vec<Directive>) -> TaskSpec<Task> {
+pub(super) fn plain_task(
+    title: &str,
+    host: &HostName,
+    directives: Vec<Directive>,
+) -> TaskSpec<Task> {
     let steps = directives.into_iter().map(Into::into).collect();
     task(
         title,

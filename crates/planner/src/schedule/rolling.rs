@@ -5,13 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use howdah_model::{RoleId, SummaryPolicy};
+use howdah_model::{RoleId, RoleType, SummaryPolicy};
 use howdah_pack::{Duty, TaskGroup};
 use howdah_protocol::job::TaskSpec;
 
 use super::Scheduler;
 use super::availability::{AVAILABILITY, hosts_of};
-use super::groups::{Group, Tasks, gate, group, task, with_detail};
+use super::groups::{Group, Tasks, gate, group, own_group, task, with_detail};
 use super::start::{Start, instances_of, tasks_of};
 use crate::{Absence, Instance, Service, Task, Work};
 
@@ -65,10 +65,44 @@ impl<'a> Scheduler<'a> {
             has_several_turns: batches.len() > 1,
             is_split: (service.instances.iter()).any(|one| self.moves_out_of_reach(service, one)),
         };
+        let catch_up = self.await_others(&roll, restarts);
         let turns = batches
             .into_iter()
             .filter_map(|batch| self.turn_of(&roll, batch));
-        turns.collect()
+        catch_up.into_iter().chain(turns).collect()
+    }
+
+    /// A peer that has just started, in this job or in one that was cut short, may still lag.
+    /// A role with a rule of its own before a stop sees to that itself.
+    fn await_others(&self, roll: &Roll<'_, 'a>, restarts: &[Start<'a>]) -> Option<Group> {
+        let (service, going) = (roll.service, instances_of(restarts));
+        let role = self.declaration(service, going.first()?)?;
+        if role.has_duty(Duty::CanStop)
+            || role.has_duty(Duty::HandOver)
+            || roll.is_split
+            || !self.pack(service).rolling_restart
+            || self.is_outage_allowed(service, &role.name)
+        {
+            return None;
+        }
+        let stays = |one: &&Instance| {
+            roll.serving.contains(&one.id)
+                && !one.left_alone
+                && going.iter().all(|other| other.id != one.id)
+        };
+        let title = catch_up_title(&role.name);
+        let others = service.instances_of(&role.name).filter(stays);
+        let gates = others.filter_map(|one| self.duty_gate(&title, one, Duty::InSync));
+        let group = own_group(
+            Duty::InSync.name(),
+            Some(&role.name),
+            &title,
+            gates.collect(),
+        )?;
+        Some(Group {
+            timeout_seconds: roll.declared.timeout_seconds,
+            ..group
+        })
     }
 
     /// The first instance goes alone, as a canary. No batch spans two racks.
@@ -122,7 +156,7 @@ impl<'a> Scheduler<'a> {
         }
         tasks.extend(during(Phase::Restart, tasks_of(batch, roll.declared)));
         if waits {
-            let catch_up = gates(Duty::InSync, format!("Wait for {role_type} to catch up"));
+            let catch_up = gates(Duty::InSync, catch_up_title(role_type));
             tasks.extend(during(Phase::CatchUp, catch_up));
         }
 
@@ -159,6 +193,10 @@ impl<'a> Scheduler<'a> {
         }
         Some(question)
     }
+}
+
+fn catch_up_title(role_type: &RoleType) -> String {
+    format!("Wait for {role_type} to catch up")
 }
 
 /// A peer may have gone down since the plan was made.

@@ -2,6 +2,7 @@
 
 use howdah_pack::{Action, BOOTSTRAP, Nodes, Run, TaskGroup};
 use howdah_protocol::job::TaskSpec;
+use howdah_protocol::plan::RoleAction;
 
 use super::Scheduler;
 use super::groups::{Group, gate, group, omissions, task, unsupported, with_milestone};
@@ -96,14 +97,30 @@ impl<'a> Scheduler<'a> {
     fn run_group(&self, step: &Step<'_, 'a>, run: &Run) -> Option<Group> {
         let Step { pass, earlier, .. } = step;
         let name = (run.name.clone()).unwrap_or_else(|| format!("step {}", earlier.len() + 1));
+        let directive =
+            |one: &Instance| &self.role(one).runs[&(pass.stage.to_owned(), earlier.len())];
+        let key = match run.if_changed {
+            true => {
+                let commands = Vec::from_iter(pass.chosen(step.group).into_iter().map(directive));
+                format!("{name} {}", howdah_protocol::digest_of(&commands))
+            }
+            false => name.clone(),
+        };
         let milestone = |instance: Option<&Instance>| match run.once {
-            Some(_) => Some(for_instance(pass.service.once_milestone(&name), instance)),
-            None => self.milestone(step, &name, instance),
+            Some(_) => Some(for_instance(pass.service.once_milestone(&key), instance)),
+            None => self.milestone(step, &key, instance),
         };
         let title = format!("Run {name}");
-        let task = |(instance, milestone)| {
-            let directive = &self.role(instance).runs[&(pass.stage.to_owned(), earlier.len())];
-            let task = self.host_task(&title, instance, vec![directive.clone().into()]);
+        let is_needless = run.if_changed && self.still_holds(step, &key);
+        let task = |(instance, milestone): (&Instance, _)| {
+            let task = match is_needless {
+                true => task(
+                    &title,
+                    None,
+                    Work::Skip("nothing has changed for it".to_owned()),
+                ),
+                false => self.host_task(&title, instance, vec![directive(instance).clone().into()]),
+            };
             with_milestone(task, milestone)
         };
         let mut pending = self.pending(step, milestone);
@@ -119,6 +136,16 @@ impl<'a> Scheduler<'a> {
             });
         }
         group(&title, step.group, pending.into_iter().map(task).collect())
+    }
+
+    /// Whether a step was done in the round before, and this one only restarts roles.
+    fn still_holds(&self, step: &Step<'_, 'a>, key: &str) -> bool {
+        let pass = step.pass;
+        let mut changes = (self.roles.iter()).filter(|it| it.service == pass.service.sid);
+        let before = self.round(pass.service, pass.stage).checked_sub(1);
+        let undone = |round| self.pending(step, |one| pass.milestone(round, key, one));
+        changes.all(|it| it.action == RoleAction::Restart)
+            && before.is_some_and(|round| undone(round).is_empty())
     }
 
     fn wait_group(&self, step: &Step<'_, 'a>) -> Option<Group> {

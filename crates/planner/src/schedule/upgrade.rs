@@ -3,14 +3,11 @@
 //! Those stages do most of it: they install the other version, write its files and restart each
 //! role that has become stale, by the pack's rules for rolling work.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use howdah_model::HostName;
+use howdah_model::SummaryPolicy;
 use howdah_pack::{
     Action, DOWNGRADE, FINALIZE, Lifecycle, PRE_ROLLBACK, PRE_UPGRADE, Pack, ROLLBACK, TaskGroup,
 };
-use howdah_protocol::job::StageSpec;
-use howdah_protocol::task::{Directive, Step};
+use howdah_protocol::job::Purpose;
 
 use super::Scheduler;
 use super::groups::{own_group, task, with_milestone};
@@ -18,11 +15,9 @@ use super::pass::{Pass, Scope};
 use super::steps::health_gate;
 use crate::render::{Extent, Rendered, Renderer};
 use crate::upgrade::{Course, Mark, Progress, before_rollback};
-use crate::{Instance, Service, Work, arrival};
+use crate::{Instance, Service, Started, Work, arrival};
 
-const DISTRIBUTE: &str = "Distribute";
 const RECORD: &str = "Record";
-const TRANSFER_TIMEOUT_SECONDS: u64 = 3600;
 
 impl<'a> Scheduler<'a> {
     /// Before the service's Install stage.
@@ -34,11 +29,11 @@ impl<'a> Scheduler<'a> {
         if progress.transition.course == Course::Rollback {
             let newer = &self.packs[&progress.transition.from.digest];
             if converts_data(newer, PRE_ROLLBACK) {
-                self.stop(service);
+                self.stop_every_instance(service);
                 self.prepare_rollback(service);
             } else {
                 self.prepare_rollback(service);
-                self.stop(service);
+                self.stop_every_instance(service);
             }
         }
     }
@@ -82,6 +77,7 @@ impl<'a> Scheduler<'a> {
                 let gate = own_group(TaskGroup::WAIT_HEALTHY, None, "Wait until healthy", wait);
                 self.push_stage("Verify", Some((&service.sid, FINALIZE)), gate);
             }
+            self.record(progress, Mark::Finalizing);
             self.stage_of_transition(service, FINALIZE);
             self.record(progress, Mark::Finalized);
             self.assign_to_job(first_stage, FINALIZE);
@@ -97,43 +93,6 @@ impl<'a> Scheduler<'a> {
         service.under_way(&self.snapshot.milestones)
     }
 
-    /// Puts the software on every host, beside that of the other version.
-    fn distribute(&mut self, progress: Progress<'a>) {
-        let service = progress.service;
-        let mut by_host: BTreeMap<&HostName, (&Instance, Vec<Step>)> = BTreeMap::new();
-        let mut keys = BTreeSet::new();
-        for instance in &service.instances {
-            for step in self.role(instance).steps(Lifecycle::Install) {
-                if let Directive::InstallSoftware { key, .. } = &step.directive {
-                    let (_, steps) = by_host.entry(&instance.host).or_insert((instance, vec![]));
-                    if !steps.contains(step) {
-                        steps.push(step.clone());
-                    }
-                    keys.insert((*key, &instance.host));
-                }
-            }
-        }
-        for software in &self.pack(service).software {
-            let key = software.source.key();
-            for (_, host) in keys.iter().filter(|(own, _)| *own == key) {
-                self.fetches.add(software, host);
-            }
-        }
-        let title = format!("Install {} {}", service.pack.name, service.pack.version);
-        let tasks = by_host.into_values();
-        let tasks = tasks.map(|(instance, steps)| self.host_task(&title, instance, steps));
-        let Some(mut group) = own_group(DISTRIBUTE, None, &title, tasks.collect()) else {
-            return;
-        };
-        group.timeout_seconds = TRANSFER_TIMEOUT_SECONDS;
-        self.distribution.push(StageSpec {
-            name: DISTRIBUTE.to_owned(),
-            service: Some(service.sid.clone()),
-            job: Some(progress.transition.course.action().name().to_owned()),
-            groups: vec![group],
-        });
-    }
-
     /// Roles of two versions must not meet, so one that is behind stops them all.
     fn stop_unless_rolling(&mut self, progress: Progress<'a>) {
         let service = progress.service;
@@ -142,7 +101,22 @@ impl<'a> Scheduler<'a> {
                 && self.needs_start(service, one)
         };
         if !progress.transition.is_rolling() && service.instances.iter().any(is_behind) {
-            self.stop(service);
+            self.stop_every_instance(service);
+        }
+    }
+
+    /// A pack may be content if some instances stop, but here the data changes next.
+    fn stop_every_instance(&mut self, service: &'a Service) {
+        let first_stage = self.stages.len();
+        self.stop(service);
+        let stages = self.stages[first_stage..].iter_mut();
+        for group in stages.flat_map(|stage| &mut stage.groups) {
+            let Purpose {
+                operation, action, ..
+            } = &group.purpose;
+            if operation.as_deref() == Some(Lifecycle::Stop.name()) || action.is_some() {
+                group.policy = SummaryPolicy::All;
+            }
         }
     }
 
@@ -191,9 +165,22 @@ impl<'a> Scheduler<'a> {
         let deed = progress.transition.course.action().name().to_lowercase();
         let title = format!("Record the {deed} as {}", mark.name());
         let milestone = Some(progress.milestone(mark));
-        let note = with_milestone(task(&title, None, Work::Record), milestone);
+        let work = match mark {
+            Mark::Done | Mark::Finalizing => Work::Confirm(self.started(progress.service)),
+            Mark::Begun | Mark::Finalized => Work::Record,
+        };
+        let note = with_milestone(task(&title, None, work), milestone);
         let group = own_group(RECORD, None, &title, vec![note]);
         self.push_stage(RECORD, Some((&progress.service.sid, RECORD)), group);
+    }
+
+    fn started(&self, service: &Service) -> Started {
+        let ids = service.instances.iter().map(|one| one.id);
+        let started = ids.filter(|id| self.settled.contains(&(*id, Lifecycle::Start)));
+        Started {
+            service: service.sid.clone(),
+            instances: started.collect(),
+        }
     }
 
     fn assign_to_job(&mut self, first_stage: usize, job: &str) {

@@ -50,10 +50,9 @@ impl<'a> Scheduler<'a> {
         for step in self.role(instance).steps(Lifecycle::Config) {
             let undo = match &step.directive {
                 Directive::Run(_) => return None,
-                Directive::WriteFile(file) => self
-                    .files
-                    .undo(&instance.host, file)
-                    .map(Directive::WriteFile),
+                Directive::WriteFile(file) => {
+                    self.files.undo(instance, file).map(Directive::WriteFile)
+                }
                 chmod @ Directive::Chmod { .. } => Some(chmod.clone()),
                 _ => None,
             };

@@ -32,6 +32,9 @@ pub struct Transition {
     /// Whether both versions may have touched the data, whatever its milestones say. So it is
     /// when it turns back another.
     pub mixed: bool,
+    /// The number of the upgrade that it turns back, which can go on until this has begun.
+    #[serde(default)]
+    pub interrupts: Option<u64>,
     /// Whether the upgrade is to be finalized once it is done.
     pub finalize: bool,
 }
@@ -61,6 +64,8 @@ pub(crate) enum Mark {
     Begun,
     /// Every role runs that version.
     Done,
+    /// From here on, the way back may be gone.
+    Finalizing,
     Finalized,
 }
 
@@ -101,6 +106,7 @@ impl Mark {
         match self {
             Self::Begun => "begun",
             Self::Done => "done",
+            Self::Finalizing => "finalizing",
             Self::Finalized => "finalized",
         }
     }
@@ -158,9 +164,10 @@ impl Progress<'_> {
             (Course::Upgrade, false) => Some(UpgradeState::Upgrading),
             (Course::Downgrade, false) => Some(UpgradeState::Downgrading),
             (Course::Rollback, false) => Some(UpgradeState::RollingBack),
-            (Course::Upgrade, true) if !self.transition.finalize => Some(UpgradeState::Unfinalized),
-            (Course::Upgrade, true) if !self.has(Mark::Finalized) => Some(UpgradeState::Finalizing),
-            (_, true) => None,
+            (Course::Downgrade | Course::Rollback, true) => None,
+            (Course::Upgrade, true) if self.has(Mark::Finalized) => None,
+            (Course::Upgrade, true) if self.has(Mark::Finalizing) => Some(UpgradeState::Finalizing),
+            (Course::Upgrade, true) => Some(UpgradeState::Unfinalized),
         }
     }
 
@@ -186,6 +193,15 @@ impl Progress<'_> {
         let rollback = terms.rollback_loses.is_some().then_some(Rollback);
         let actions = [Some(forward), downgrade, rollback];
         actions.into_iter().flatten().collect()
+    }
+
+    fn ways_on(&self) -> String {
+        let command = |action: UpgradeAction| {
+            let verb = action.name().to_lowercase();
+            format!("`howdah service {verb} {}`", self.service.sid)
+        };
+        let commands = Vec::from_iter(self.actions().into_iter().map(command));
+        format!("run {}", commands.join(" or "))
     }
 
     /// The version before the upgrade, and that after it.
@@ -228,6 +244,17 @@ impl Progress<'_> {
             (!self.has(Mark::Done)).then(|| planned(action, transition.is_rolling(), loss));
         let end = (transition.finalize).then(|| planned(UpgradeAction::Finalize, true, way_back));
         change.into_iter().chain(end).collect()
+    }
+}
+
+/// A start or a restart asks no one, so it must not give up a way back that is still open.
+pub(crate) fn drop_wishes_to_finalize(state: &mut ClusterState, milestones: &BTreeSet<String>) {
+    for service in &mut state.services {
+        let progress = service.progress(milestones);
+        let is_open = progress.is_some_and(|it| !it.has(Mark::Finalizing));
+        if let Some(transition) = service.transition.as_mut().filter(|_| is_open) {
+            transition.finalize = false;
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use howdah_model::cluster_file::ServiceEntry;
 use howdah_model::{Diagnostics, Version};
-use howdah_pack::{FINALIZE, PRE_UPGRADE, Pack, ROLLBACK};
+use howdah_pack::{FINALIZE, Pack, ROLLBACK};
 use howdah_protocol::upgrade::{UpgradeAction, UpgradeState};
 
 use super::{Course, Mark, Progress, Terms, Transition};
@@ -43,8 +43,10 @@ impl Steering<'_> {
             }
         }
         if let Some(transition) = &service.transition {
-            let stages = transition.course.stages().iter().chain([&COUNTER]);
+            let stages = transition.course.stages().iter();
             (service.rounds).extend(stages.map(|stage| (stage.to_string(), transition.number)));
+            let count = self.count().max(transition.number);
+            service.rounds.insert(COUNTER.to_owned(), count);
         }
         self.check_finalize(diagnostics);
     }
@@ -96,24 +98,31 @@ impl Steering<'_> {
             UpgradeAction::Downgrade => Course::Downgrade,
             UpgradeAction::Rollback => Course::Rollback,
         };
-        let from = if course == Course::Upgrade {
-            older
-        } else {
-            newer
+        let upgrade = match open.course {
+            Course::Upgrade => Some(open.number),
+            _ => open.interrupts.filter(|_| !progress.has(Mark::Begun)),
         };
-        Ok(Some(Transition {
+        let mut next = Transition {
             mixed: true,
-            ..self.begin(course, from, open.terms.clone())
-        }))
+            ..self.begin(course, newer, open.terms.clone())
+        };
+        if course == Course::Upgrade {
+            next.from = older.clone();
+            // To prepare it again would replace what a rollback goes back to.
+            next.number = upgrade.unwrap_or(next.number);
+        } else {
+            next.interrupts = upgrade;
+        }
+        Ok(Some(next))
     }
 
-    /// The pack may have been mended, and a wish to finalize counts only once the upgrade is done.
+    /// The pack may have been mended, and a wish to finalize lapses unless that has begun.
     fn carried(&self, progress: Progress<'_>) -> Transition {
         let open = progress.transition;
         let terms = (self.terms(&open.from)).filter(|_| open.course == Course::Upgrade);
         Transition {
             terms: terms.unwrap_or_else(|| open.terms.clone()),
-            finalize: open.finalize && progress.has(Mark::Done),
+            finalize: progress.has(Mark::Finalizing),
             ..open.clone()
         }
     }
@@ -122,14 +131,6 @@ impl Steering<'_> {
         let terms = self
             .terms(from)
             .ok_or_else(|| self.no_path(&from.version))?;
-        if terms.rolling && self.pack.jobs.declares(PRE_UPGRADE) && self.is_stopped() {
-            let sid = &self.last.sid;
-            return Err(Refusal {
-                code: "stopped",
-                message: format!("{sid} is stopped, and its upgrade is prepared while it runs"),
-                hint: format!("run `howdah service start {sid}` first"),
-            });
-        }
         Ok(self.begin(Course::Upgrade, from, terms))
     }
 
@@ -138,10 +139,15 @@ impl Steering<'_> {
             course,
             from: from.clone(),
             terms,
-            number: self.last.rounds.get(COUNTER).unwrap_or(&0) + 1,
+            number: self.count() + 1,
             mixed: false,
+            interrupts: None,
             finalize: false,
         }
+    }
+
+    fn count(&self) -> u64 {
+        self.last.rounds.get(COUNTER).copied().unwrap_or(0)
     }
 
     /// Absent if the pack names no upgrade from that version.
@@ -172,12 +178,6 @@ impl Steering<'_> {
     fn is_present(&self) -> bool {
         let state = self.snapshot.state.as_ref();
         state.is_some_and(|state| state.service(self.last.sid.as_str()).is_some())
-    }
-
-    fn is_stopped(&self) -> bool {
-        let processes = || (self.last.instances.iter()).filter(|one| one.revision.is_some());
-        let mut reports = processes().filter_map(|one| self.snapshot.report(one));
-        processes().next().is_some() && reports.all(|report| report.launched.is_none())
     }
 
     /// `finalize: true` must not pass for a wish that is heard.
@@ -246,7 +246,7 @@ impl Steering<'_> {
         Refusal {
             code: "upgrade-open",
             message: format!("{sid} is still between {older} and {newer}"),
-            hint: self.ways_on(progress),
+            hint: progress.ways_on(),
         }
     }
 
@@ -271,16 +271,7 @@ impl Steering<'_> {
         Refusal {
             code: "upgrade-open",
             message: format!("{} cannot be {done}, because {reason}", self.last.sid),
-            hint: self.ways_on(progress),
+            hint: progress.ways_on(),
         }
-    }
-
-    fn ways_on(&self, progress: Progress<'_>) -> String {
-        let command = |action: UpgradeAction| {
-            let verb = action.name().to_lowercase();
-            format!("`howdah service {verb} {}`", self.last.sid)
-        };
-        let commands = Vec::from_iter(progress.actions().into_iter().map(command));
-        format!("run {}", commands.join(" or "))
     }
 }

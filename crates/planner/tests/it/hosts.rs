@@ -97,7 +97,7 @@ impl Hosts {
             }
             (Work::Fetch { .. } | Work::Spare(_), None)
             | (Work::AskIfLeader(_), Some(_))
-            | (Work::Skip(_) | Work::Record, _) => {}
+            | (Work::Skip(_) | Work::Record | Work::Confirm(_), _) => {}
             (Work::Unsupported(_), _) => return,
             other => panic!("a task with the wrong host: {other:?}"),
         }
@@ -150,6 +150,10 @@ impl Hosts {
                 inventory.files.insert(write.path.clone(), file);
             }
             Directive::RemoveFile { path } => assert!(inventory.files.remove(path).is_some()),
+            Directive::InstallSoftware { link, .. } => {
+                inventory.software.extend(link.parent().map(PathBuf::from));
+            }
+            Directive::RemoveSoftware { folder } => assert!(inventory.software.remove(folder)),
             Directive::MarkInstalled { role, revision, .. } => {
                 match inventory.roles.iter_mut().find(|known| known.key == *role) {
                     Some(known) => known.installed = *revision,

@@ -12,4 +12,5 @@ mod manifests;
 mod mounts;
 mod recovery;
 mod tdh_zookeeper;
+mod upgrades;
 mod zookeeper;

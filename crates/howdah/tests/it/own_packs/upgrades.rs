@@ -1,5 +1,7 @@
 //! Changes of version, with two archives of a small program.
 
+use std::collections::BTreeSet;
+
 use howdah_model::Digest;
 use howdah_protocol::job::{Job, RunState};
 use howdah_protocol::plan::Plan;
@@ -21,8 +23,13 @@ roles:
 - name: BROKER
   command: ["${paths.software}/broker/run", "${site}", "${localhostname}"]
   settleSeconds: 1
-  operations: [{type: Start, directives: [directive: !<shell> {script: "[ ! -e ${site?shell}/${localhostname}.held ] || ${hold} ${localhostname}"}]}]
+  operations:
+  - type: Start
+    directives: [directive: !<shell> {script: "[ ! -e ${site?shell}/${localhostname}.held ] || ${hold} ${localhostname}"}]
+    command: &works [test, "!", -e, "${site}/${localhostname}.broken"]
+  - {type: Stop, command: *works}
 stages:
+- {type: Stop, taskGroups: [!<Role> {roleType: BROKER, operation: Stop, summaryPolicy: SOME}]}
 - {type: PreUpgrade, taskGroups: [!<Run> {name: save, roleType: BROKER, command: "cd ${site?shell}; echo >> save.runs; cp records saved"}]}
 - {type: Finalize, taskGroups: [!<Run> {name: forget, roleType: BROKER, command: [rm, "${site}/saved"]}]}
 - {type: Rollback, taskGroups: [!<Run> {name: restore, roleType: BROKER, command: [mv, "${site}/saved", "${site}/records"]}]}
@@ -93,6 +100,16 @@ impl Brokers {
         wait_for("the launches", || {
             (self.launches() == expected).then_some(())
         });
+    }
+
+    /// The versions that have a folder on the first host, and the number of its parcels.
+    fn software_held(&self) -> (String, usize) {
+        let names = |folder: &str| {
+            let folder = self.site.root_of("a").join("opt/howdah").join(folder);
+            let entries = std::fs::read_dir(folder).unwrap().map(Result::unwrap);
+            BTreeSet::from_iter(entries.map(|entry| entry.file_name().into_string().unwrap()))
+        };
+        (String::from_iter(names("broker1")), names(".parcels").len())
     }
 
     fn state(&self) -> Option<UpgradeState> {
@@ -182,8 +199,10 @@ fn a_downgrade_keeps_writes_and_a_rollback_discards_them_once_confirmed() {
     assert_mentions(&site.succeed("status --check"), ["BROKER 2", remark]);
     assert_eq!(site.problem("up demo.yaml").code, "conflict");
 
+    assert_eq!(brokers.software_held(), ("12".into(), 2));
     site.write("records", "early\nkept\n");
     site.succeed("service downgrade broker1");
+    assert_eq!(brokers.software_held(), ("1".into(), 1));
     brokers.expect_launches(&["121", "121"]);
     assert_eq!(
         (brokers.state(), site.read("records")),
@@ -210,8 +229,53 @@ fn a_downgrade_keeps_writes_and_a_rollback_discards_them_once_confirmed() {
         (brokers.state(), site.path("saved").exists()),
         (None, false)
     );
+    assert_eq!(brokers.software_held(), ("2".into(), 1));
     assert_mentions(&site.fail("service downgrade broker1"), ["no upgrade"]);
     site.succeed("plan demo.yaml --check");
+}
+
+#[test]
+fn a_skipped_restart_neither_completes_an_upgrade_nor_takes_its_software_away() {
+    let brokers = Brokers::on(&HOSTS[..1]);
+    let (site, pids) = (&brokers.site, brokers.site.pids());
+    site.write("a.broken", "");
+    brokers.declare("version: 2, finalize: 2");
+    site.fail("up demo.yaml --yes");
+    let behind = "BROKER on a does not run version 2 yet";
+    assert_mentions(&site.fail("job skip"), [behind]);
+    assert_mentions(&site.fail("job skip"), [behind]);
+    assert_eq!(brokers.state(), Some(UpgradeState::Upgrading));
+    assert!(site.path("saved").exists());
+
+    assert_mentions(&site.fail("job skip"), ["still runs from"]);
+    assert_eq!(
+        (site.pids(), brokers.software_held()),
+        (pids, ("12".into(), 2))
+    );
+}
+
+#[test]
+fn a_rollback_discards_nothing_while_a_role_runs_on_or_by_way_of_a_start() {
+    let brokers = Brokers::on(&HOSTS[..2]);
+    let site = &brokers.site;
+    brokers.declare("version: 2");
+    site.up();
+    site.write("records", "early\nlate\n");
+    site.write("b.broken", "");
+    assert_mentions(
+        &site.fail("service rollback broker1 --yes"),
+        ["Stop BROKER on b"],
+    );
+
+    std::fs::remove_file(site.path("b.broken")).unwrap();
+    assert_mentions(
+        &site.fail("service start broker1"),
+        ["has discarded nothing yet"],
+    );
+    site.succeed("service upgrade broker1 --yes");
+    brokers.expect_launches(&["122", "12"]);
+    assert_eq!(site.read("records"), "early\nlate\n");
+    assert_eq!(site.read("saved"), "early\n");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use howdah_protocol::kubernetes::{
 };
 use serde_json::{Value, json};
 
+use super::blueprint::without_blanks;
 use super::{Blueprint, labels};
 use crate::manifest::Manifest;
 use crate::{ClusterState, Instance};
@@ -101,6 +102,35 @@ impl Blueprint {
         PodStep::Run {
             pod: json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}),
             secrets: secret.iter().map(Manifest::object).collect(),
+        }
+    }
+
+    pub(crate) fn image_name(&self) -> &str {
+        let image = &self.spec["containers"][0]["image"];
+        image.as_str().unwrap_or_default()
+    }
+
+    /// A pod that does nothing, so that the instance's node pulls the image.
+    pub(crate) fn pull(&self, state: &ClusterState, service: &Sid, instance: &Instance) -> PodStep {
+        let name = object_name(&format!("{}-pull-{}", self.name, instance.id));
+        let spec = without_blanks(json!({
+            "nodeName": instance.host,
+            "restartPolicy": "Never",
+            "imagePullSecrets": self.spec["imagePullSecrets"],
+            "hostNetwork": true,
+            "automountServiceAccountToken": false,
+            "enableServiceLinks": false,
+            "containers": [{
+                "name": "pull",
+                "image": self.image_name(),
+                "command": ["/bin/sh", "-c", "exit 0"],
+                "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
+            }],
+        }));
+        let metadata = metadata(state, service, None, &name);
+        PodStep::Run {
+            pod: json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}),
+            secrets: Vec::new(),
         }
     }
 

@@ -17,19 +17,86 @@ const REPEATS: usize = 3;
 const TARGET: f64 = 1.1;
 
 /// One `howdah service restart`, in seconds.
+#[derive(Default)]
 struct Timing {
     command: f64,
     /// The stages after the last turn, which wait for health and run the smoke test.
     verification: f64,
-    /// The tasks that stop a role, start it, and wait until it has settled and caught up.
-    own: f64,
-    /// The tasks that pass a role's work on, which a graceful stop would do by itself.
+    /// From the order to stop a process to its end, and from its launch until it has settled.
+    stops_and_starts: f64,
+    /// Until the check begins that finds a role in step with its peers.
+    catching_up: f64,
+    /// That check, during which the role may still be catching up.
+    last_checks: f64,
+    /// The tasks that pass a role's work on, which other programs do as part of their stop.
     hand_overs: f64,
 }
 
 impl Timing {
     fn ratio(&self) -> f64 {
-        (self.command - self.verification) / (self.own + self.hand_overs)
+        let own = self.stops_and_starts + self.catching_up + self.last_checks + self.hand_overs;
+        (self.command - self.verification) / own
+    }
+
+    /// Whatever is in doubt counts against Howdah.
+    fn strictest_ratio(&self) -> f64 {
+        self.command / (self.stops_and_starts + self.catching_up)
+    }
+
+    fn add_task(&mut self, task: &Value, log: &[&Value]) -> Result<()> {
+        let (start, end) = (seconds(&task["startedAt"])?, seconds(&task["finishedAt"])?);
+        let title = task["title"].as_str().unwrap_or_default();
+        let position = |prefix: &str| {
+            let says_so = |line: &&Value| {
+                line["text"]
+                    .as_str()
+                    .is_some_and(|it| it.starts_with(prefix))
+            };
+            let found = log.iter().position(says_so);
+            found.with_context(|| format!("`{title}` has not logged `{prefix}`"))
+        };
+        let time = |position: usize| seconds(&log[position]["at"]);
+        if title.starts_with("Restart ") {
+            let (stop, launch, ready) = (
+                position("Stopping ")?,
+                position("Starting ")?,
+                position("Ready")?,
+            );
+            self.stops_and_starts += time(stop + 1)? - time(stop)? + time(ready)? - time(launch)?;
+        } else if title.ends_with(" to catch up") {
+            // A gate keeps only the log of its last try.
+            let last_try = time(position("Running ")?)?;
+            self.catching_up += last_try - start;
+            self.last_checks += end - last_try;
+        } else if title.starts_with("Hand over ") {
+            self.hand_overs += end - start;
+        }
+        Ok(())
+    }
+
+    fn print(&self) {
+        for (what, seconds) in [
+            ("  The whole command", self.command),
+            ("  Health and smoke test", self.verification),
+            ("  Stop, start and settle", self.stops_and_starts),
+            ("  Catching up", self.catching_up),
+            ("  The checks that passed", self.last_checks),
+            ("  Hand-overs", self.hand_overs),
+        ] {
+            report(what, seconds, "s", None);
+        }
+        report(
+            "  Restart to roles' own time",
+            self.ratio(),
+            "x",
+            Some(TARGET),
+        );
+        report(
+            "  The same, at its strictest",
+            self.strictest_ratio(),
+            "x",
+            None,
+        );
     }
 }
 
@@ -42,18 +109,8 @@ pub(crate) fn run(binary: PathBuf) -> Result<()> {
             let timings = (0..REPEATS).map(|_| time_restart(&home, service));
             let mut timings = timings.collect::<Result<Vec<_>>>()?;
             timings.sort_by(|one, other| one.ratio().total_cmp(&other.ratio()));
-            let median = &timings[REPEATS / 2];
             println!("{service}, the run with the median ratio");
-            report("  The whole command", median.command, "s", None);
-            report("  Health and smoke test", median.verification, "s", None);
-            report("  Stop, start, catch up", median.own, "s", None);
-            report("  Hand-overs", median.hand_overs, "s", None);
-            report(
-                "  Restart to roles' own time",
-                median.ratio(),
-                "x",
-                Some(TARGET),
-            );
+            timings[REPEATS / 2].print();
         }
     }
     Ok(())
@@ -64,23 +121,22 @@ fn time_restart(home: &Home, service: &str) -> Result<Timing> {
     home.command(&["service", "restart", service]).read()?;
     let command = start.elapsed().as_secs_f64();
     let job = home.command(&["job", "show"]).read_json()?;
+    let log = home.command(&["job", "logs"]).read_json()?;
 
     let groups = || list(&job["stages"]).flat_map(|stage| list(&stage["taskGroups"]));
     let turns = groups().filter(|group| group["roll"].is_string());
     let tasks = Vec::from_iter(turns.flat_map(|turn| list(&turn["tasks"])));
-    let seconds_in = |is_wanted: fn(&str) -> bool| -> Result<f64> {
-        let wanted = (tasks.iter()).filter(|task| task["title"].as_str().is_some_and(is_wanted));
-        let spans =
-            wanted.map(|task| Ok(seconds(&task["finishedAt"])? - seconds(&task["startedAt"])?));
-        spans.sum()
-    };
     let last = tasks.last().context("the job has no turn")?;
-    Ok(Timing {
+    let mut timing = Timing {
         command,
         verification: seconds(&job["finishedAt"])? - seconds(&last["finishedAt"])?,
-        own: seconds_in(|title| title.starts_with("Restart ") || title.ends_with(" to catch up"))?,
-        hand_overs: seconds_in(|title| title.starts_with("Hand over "))?,
-    })
+        ..Timing::default()
+    };
+    for task in tasks {
+        let own = list(&log).filter(|line| line["task"] == task["id"]);
+        timing.add_task(task, &Vec::from_iter(own))?;
+    }
+    Ok(timing)
 }
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {

@@ -241,7 +241,9 @@ stages:
     name: bootstrap-standby
     roleType: HDFS_NAMENODE
     node: Rest
-    # The check cannot list the edits of JournalNodes that have restarted in the middle of a segment.
+    # The check lists unfinished segments too. A JournalNode that has restarted in the middle of one
+    # keeps it, lists it out of order and throws, which the check takes for a gap. A NameNode lists
+    # only finished segments, and itself refuses to read across a true gap.
     command: ["${paths.conf}/hdfs", namenode, -bootstrapStandby, -nonInteractive, -skipSharedEditsCheck]
     dirs: ["${service['dfs.namenode.name.dir']}"]
     proof:
@@ -301,9 +303,13 @@ stages:
     roleType: HDFS_NAMENODE
     command: ["${paths.conf}/rolling-upgrade.sh", finalize]
 
-# An older DataNode can talk to a newer NameNode, but not the other way round.
 - type: Downgrade
   taskGroups:
+  # A DataNode is never ready without these.
+  - !<Role> {roleType: HDFS_JOURNALNODE, operation: Start, ifStopped: true}
+  - !<Role> {roleType: HDFS_NAMENODE, operation: Start, ifStopped: true, timeoutMinutes: 60}
+  - !<Role> {roleType: HDFS_ZKFC, operation: Start, ifStopped: true}
+  # Hadoop's order for a downgrade, the reverse of that for an upgrade.
   - !<Role> {roleType: HDFS_DATANODE, operation: Start}
   - !<Role> {roleType: HDFS_ZKFC, operation: Start}
   - !<Role> {roleType: HDFS_NAMENODE, operation: Start, timeoutMinutes: 60}

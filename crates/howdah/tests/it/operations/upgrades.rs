@@ -149,6 +149,9 @@ fn hdfs_is_rolled_back_to_its_earlier_files_and_then_upgraded_for_good() {
     assert!(hdfs.exec("hdfs fsck /").contains("is HEALTHY"));
 
     hdfs.order("upgrade");
+    hdfs.site.succeed("service stop hdfs1");
+    hdfs.order("downgrade");
+    hdfs.order("upgrade");
     hdfs.order("finalize");
     let query = hdfs.exec("hdfs dfsadmin -rollingUpgrade query");
     assert!(query.contains("no rolling upgrade in progress"), "{query}");

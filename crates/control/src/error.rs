@@ -50,7 +50,7 @@ impl From<Error> for Problem {
             | Error::Engine(EngineError::Store(cause)) => match cause {
                 StoreError::UnfinishedJob { job, .. } => {
                     let problem = Problem::new("busy", cause.to_string())
-                        .with_hint(format!("follow it with `howdah job watch {job}`"));
+                        .with_hint(format!("follow it with `howdah job watch {job}`, or if it is paused, with `howdah job resume {job}`"));
                     return Problem {
                         job: Some(*job),
                         ..problem

@@ -1,7 +1,7 @@
 //! The files under `upgrade/`: one for each version that can be upgraded to this one.
 
 use howdah_model::yaml::Yaml;
-use howdah_model::{Diagnostics, Version};
+use howdah_model::{Diagnostic, Diagnostics, Version};
 use howdah_protocol::pack::Upgrade;
 
 use crate::Pack;
@@ -30,6 +30,14 @@ impl Pack {
     pub fn upgrades(&self) -> Vec<Upgrade> {
         read_all(self, &mut Diagnostics::default())
     }
+
+    /// Why a file is left out of [`Self::upgrades`], if one is.
+    pub fn unreadable_upgrade(&self) -> Option<Diagnostic> {
+        let mut diagnostics = Diagnostics::default();
+        read_all(self, &mut diagnostics);
+        let mut found = diagnostics.into_sorted().into_iter();
+        found.find(Diagnostic::is_error)
+    }
 }
 
 pub(crate) fn read_all(pack: &Pack, diagnostics: &mut Diagnostics) -> Vec<Upgrade> {
@@ -47,7 +55,7 @@ pub(crate) fn read_all(pack: &Pack, diagnostics: &mut Diagnostics) -> Vec<Upgrad
 /// The fields stand at the top, or under `upgrade`.
 fn read(root: Yaml<'_>, pack: &Pack) -> Option<Upgrade> {
     let upgrade = root.any_fields()?.get("upgrade").unwrap_or(root);
-    let fields = upgrade.fields(&[
+    let fields = upgrade.exact_fields(&[
         "fromVersion",
         "rolling",
         "rollbackable",

@@ -216,22 +216,15 @@ impl<'a> Yaml<'a> {
 
     /// A mapping with fixed keys. Others are reported, unless they start with `x-`.
     pub fn fields(self, known: &[&str]) -> Option<Fields<'a>> {
-        let entries = self.mapping()?;
-        let is_stray = |key: &str| !known.contains(&key) && !key.starts_with("x-");
-        for (key, _) in entries.iter().filter(|(key, _)| is_stray(key)) {
-            self.diagnostics()
-                .add(
-                    self.context.stray_keys,
-                    &key.place,
-                    "unknown-key",
-                    format!("unknown key `{}`", key.value),
-                )
-                .suggest(key, known);
-        }
-        Some(Fields {
-            mapping: self,
-            entries,
-        })
+        let fields = self.any_fields()?;
+        fields.report_strays(known, self.context.stray_keys);
+        Some(fields)
+    }
+
+    /// For a mapping in which a misspelt key would do harm: any other key makes it unreadable.
+    pub fn exact_fields(self, known: &[&str]) -> Option<Fields<'a>> {
+        let fields = self.any_fields()?;
+        (fields.report_strays(known, Severity::Error) == 0).then_some(fields)
     }
 
     /// A mapping of which the caller reads only some keys.
@@ -267,6 +260,19 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
+    /// Gives their number.
+    fn report_strays(self, known: &[&str], severity: Severity) -> usize {
+        let is_stray = |key: &str| !known.contains(&key) && !key.starts_with("x-");
+        let strays = Vec::from_iter(self.entries.iter().filter(|(key, _)| is_stray(key)));
+        for (key, _) in &strays {
+            let message = format!("unknown key `{}`", key.value);
+            (self.mapping.diagnostics())
+                .add(severity, &key.place, "unknown-key", message)
+                .suggest(key, known);
+        }
+        strays.len()
+    }
+
     pub fn get(self, key: &str) -> Option<Yaml<'a>> {
         self.written(key).filter(|value| !value.is_null())
     }

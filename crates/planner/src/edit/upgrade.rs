@@ -21,10 +21,11 @@ impl Kind for VersionEdit {
         String::new()
     }
 
+    /// It counts even if it leads back to the file's version, since another file may name the other.
     fn make(&self, edited: Edited<'_>) -> bool {
         edited.entry(|entry| {
-            let old = entry.version.replace(placed(self.version.to_string()));
-            old.is_none_or(|old| old.value != self.version.as_str())
+            entry.version = Some(placed(self.version.to_string()));
+            true
         })
     }
 

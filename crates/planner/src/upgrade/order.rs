@@ -37,6 +37,7 @@ pub fn plan_upgrade(
         (UpgradeAction::Downgrade | UpgradeAction::Rollback, _) => Some(&older.version),
         (UpgradeAction::Finalize, _) => None,
     };
+    let version = version.filter(|version| **version != service.pack.version);
     let changes = Vec::from_iter(version.cloned().map(VersionEdit::from).map(Change::Version));
     let snapshot = Snapshot {
         order: Some(order),

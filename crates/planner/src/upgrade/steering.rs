@@ -206,6 +206,11 @@ impl Steering<'_> {
                 format!("{sid} cannot go back from {from} to {to}, which may not read its data"),
                 "only an upgrade that is not finalized can be undone".to_owned(),
             )
+        } else if let Some(fault) = self.pack.unreadable_upgrade() {
+            (
+                format!("pack {} has an upgrade that cannot be read", self.pack.id()),
+                format!("{}:{}: {}", fault.file, fault.line, fault.message),
+            )
         } else {
             let first = match sources.join(" or ") {
                 none if none.is_empty() => none,

@@ -64,6 +64,8 @@ fn the_leader_goes_last_across_a_pause_and_a_crash() {
         ["job 2 is paused", "howdah job resume 2"],
     );
     assert_eq!(site.succeed("job pause"), "Job 2 is PAUSED.\n");
+    assert_mentions(&site.run("status").stderr, ["howdah job resume 2"]);
+    assert_mentions(&site.fail("service stop vote1"), ["howdah job resume 2"]);
 
     kill(
         site.json::<serde_json::Value>("status")["serverPid"]

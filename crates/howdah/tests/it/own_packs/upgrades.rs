@@ -224,7 +224,8 @@ fn a_downgrade_keeps_writes_and_a_rollback_discards_them_once_confirmed() {
     );
 
     brokers.declare("version: 2, finalize: 2");
-    site.succeed("up demo.yaml --yes");
+    assert_eq!(site.problem("up demo.yaml --yes").code, "conflict");
+    site.succeed("up demo.yaml --yes --overwrite");
     assert_eq!(
         (brokers.state(), site.path("saved").exists()),
         (None, false)

@@ -1,7 +1,7 @@
 //! Plans to delete, restore and purge the data of one service.
 
 use howdah_model::cluster_file::{DEFAULT_QUARANTINE_SECONDS, QUARANTINE_SECONDS};
-use howdah_model::{Diagnostic, Diagnostics, Place, Sid, UserName};
+use howdah_model::{Diagnostic, Diagnostics, Sid, UserName};
 use howdah_protocol::data::{DataAction, DataRequest};
 
 use crate::edit::Change;
@@ -16,7 +16,7 @@ pub fn plan_data(
     snapshot: &Snapshot,
 ) -> Result<Plan, Vec<Diagnostic>> {
     let mut diagnostics = Diagnostics::default();
-    let place = Place::start_of(state.name.as_str());
+    let place = state.place();
     if let Err((code, message, hint)) = check(state, sid, request) {
         diagnostics.error(&place, code, message).hint(hint);
         return Err(diagnostics.into_sorted());

@@ -123,7 +123,7 @@ pub(crate) fn resolve(
             && diagnostics.passes(|found| placer.place(wanted, &mut service, found))
             && diagnostics.passes(|found| rules::check(wanted, &service, &state, found));
         if placed {
-            moves::pair(wanted, &mut service, snapshot);
+            moves::pair(wanted, &hosts, &mut service, snapshot);
             commission::resolve(wanted, &hosts, &mut service, snapshot, diagnostics);
             resize::choose_lingerers(wanted, &mut service, snapshot);
             membership::check(wanted, &service, snapshot, diagnostics);
@@ -207,6 +207,7 @@ fn state_without_services(
         name: last.name.clone(),
         declaration: Default::default(),
         postponed: Default::default(),
+        launched_files: Default::default(),
         kubernetes: file.kubernetes.as_ref().map(|it| it.value.clone()),
         kubernetes_access: last.kubernetes_access.clone(),
         footprint: last.footprint.clone(),

@@ -24,6 +24,7 @@ mod roles;
 mod rolling;
 mod scripted;
 mod setup;
+mod software;
 mod stand_down;
 mod start;
 mod steps;
@@ -39,6 +40,7 @@ use howdah_protocol::data::DataChange;
 use howdah_protocol::job::{JobType, StageSpec};
 use howdah_protocol::plan::RoleChange;
 
+use crate::focus::Focus;
 use crate::render::{Contents, Rendered};
 use crate::{
     ClusterState, FileEdit, Instance, ManifestEdit, Operation, Packs, Pod, Service, Snapshot, Task,
@@ -79,12 +81,15 @@ pub(crate) struct Scheduler<'a> {
     packs: &'a Packs,
     rendered: &'a Rendered,
     snapshot: &'a Snapshot,
+    focus: Focus,
     files: Files<'a>,
     objects: Objects<'a>,
     /// Each role's operations that an earlier task of this job sees to.
     settled: BTreeSet<(RoleId, Lifecycle)>,
     /// Roles that are to be restarted even if they are up to date.
     forced: BTreeSet<RoleId>,
+    /// The stage that takes data out of quarantine.
+    restoration: Vec<StageSpec<Task>>,
     fetches: Fetches,
     /// The stages that put another version on every host.
     distribution: Vec<StageSpec<Task>>,
@@ -110,10 +115,12 @@ impl<'a> Scheduler<'a> {
             packs,
             rendered,
             snapshot,
-            files: Files::new(snapshot, &state.postponed),
+            focus: Focus::Cluster,
+            files: Files::new(snapshot, &state.launched_files),
             objects: Objects::new(&snapshot.holdings),
             settled: BTreeSet::new(),
             forced: BTreeSet::new(),
+            restoration: Vec::new(),
             fetches: Fetches::default(),
             distribution: Vec::new(),
             stages: Vec::new(),
@@ -127,16 +134,17 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Makes the hosts match the state.
-    pub(crate) fn converge(&mut self) {
-        self.restore_data();
+    pub(crate) fn converge(&mut self, focus: Focus) {
+        self.focus = focus;
+        self.restore_data(|_| true);
         self.write_host_files();
         // Before any start, so that ports are free and a quorum does not wait for members that are leaving.
         self.remove_roles();
-        let services = self.state.services.iter();
+        let services = self.services().into_iter();
         let (kdcs, others): (Vec<_>, Vec<_>) = services.partition(|one| self.serves_kdc(one));
         self.start_in_order(&kdcs);
         self.start_in_order(&others);
-        for service in self.state.services.iter().rev() {
+        for service in self.services().into_iter().rev() {
             self.remove_last_leavers(service);
             self.change_commissions(service);
         }
@@ -144,7 +152,7 @@ impl<'a> Scheduler<'a> {
         self.quarantine_data();
         self.clean_up();
         if !self.stages.is_empty() {
-            self.report_away_hosts(|_| true);
+            self.report_away_hosts(&self.services());
         }
     }
 
@@ -152,7 +160,7 @@ impl<'a> Scheduler<'a> {
         match operation {
             Operation::DeleteData => return self.quarantine_data(),
             Operation::PurgeData(sid, host) => return self.purge_data(sid, host.as_ref()),
-            _ => {}
+            _ => self.restore_data(|sid| operation.starts(sid)),
         }
         for service in self.state.services.iter().rev() {
             match operation {
@@ -164,22 +172,24 @@ impl<'a> Scheduler<'a> {
                 _ => {}
             }
         }
-        self.report_away_hosts(|service| match operation {
-            Operation::Start(sid)
-            | Operation::Stop(sid)
-            | Operation::Restart(sid)
-            | Operation::RestartStale(sid) => *sid == service.sid,
-            Operation::StopAll => true,
-            _ => false,
-        });
+        let services = self.state.services.iter();
+        let services = Vec::from_iter(services.filter(|it| operation.is_for(&it.sid)));
+        self.report_away_hosts(&services);
+        self.report_maintenance(&services, operation);
+    }
+
+    /// Those in focus, dependencies first.
+    fn services(&self) -> Vec<&'a Service> {
+        let all = self.state.services.iter();
+        all.filter(|it| self.focus.covers(&it.sid)).collect()
     }
 
     pub(crate) fn finish(self) -> Schedule {
-        // Before all else, so that a failed download leaves every host as it was.
+        // Before any role is touched, so that a failed download leaves them all as they were.
         let fetch = self.fetches.into_stage();
         Schedule {
-            stages: fetch
-                .into_iter()
+            stages: (self.restoration.into_iter())
+                .chain(fetch)
                 .chain(self.distribution)
                 .chain(self.stages)
                 .collect(),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use howdah_model::{HostName, Redactor, RoleId};
-use howdah_pack::{Action, Lifecycle};
+use howdah_pack::{Action, Lifecycle, Role};
 use howdah_protocol::job::TaskSpec;
 use howdah_protocol::plan::{RoleAction, RoleChange};
 use howdah_protocol::role::RoleKey;
@@ -13,6 +13,7 @@ use howdah_protocol::task::{Directive, HostTask};
 
 use super::groups::{own_group, task};
 use super::{REMOVE, Scheduler};
+use crate::focus::Focus;
 use crate::render::Operation;
 use crate::{Instance, Service, Task, Work};
 
@@ -23,9 +24,9 @@ impl<'a> Scheduler<'a> {
     pub(super) fn remove_roles(&mut self) {
         self.note_lost_roles();
         let mut unwanted = self.unwanted();
-        unwanted.retain(|(_, key)| !self.leaves_late(key.id));
+        unwanted.retain(|(_, key)| self.focus.covers(&key.service) && !self.leaves_late(key.id));
         self.remove(unwanted);
-        for service in self.state.services.iter().rev() {
+        for service in self.services().into_iter().rev() {
             self.finish_shrinking(service);
         }
     }
@@ -52,6 +53,25 @@ impl<'a> Scheduler<'a> {
         };
         let former = service.former_instances.iter();
         former.filter(is_one).map(|one| one.id).collect()
+    }
+
+    /// A leaver that is down cannot stay for the roles that still count on it. So the members that
+    /// serve must, and they restart only once those roles know of the new ones.
+    pub(super) fn restarts_last(&self, service: &Service, role: &Role) -> bool {
+        let is_missed = |one: &Instance| {
+            let is_around =
+                self.snapshot.report(one).is_some() || self.snapshot.away.contains(&one.host);
+            one.role_type == role.name && is_around && !self.snapshot.is_ready(one)
+        };
+        if !role.leaves_last || !service.former_instances.iter().any(is_missed) {
+            return false;
+        }
+        let members = || service.instances_of(&role.name);
+        let serving = members().filter(|one| self.snapshot.is_ready(one));
+        // Otherwise the roles that restart before them could not work with them.
+        2 * serving.count() > members().count()
+            && !members().any(|one| self.moves_out_of_reach(service, one))
+            && (self.before(service)).is_some_and(|old| old.pack.version == service.pack.version)
     }
 
     fn leaves_late(&self, id: RoleId) -> bool {
@@ -174,12 +194,15 @@ impl<'a> Scheduler<'a> {
         let reached = self.snapshot.inventories.keys();
         let departed = (reached.filter(|host| !self.guards_quarantine(host)))
             .chain(&self.snapshot.away)
-            .filter(|host| !self.state.hosts.contains_key(*host));
+            .filter(|host| !self.state.hosts.contains_key(*host))
+            // It may still have roles of any service.
+            .filter(|_| matches!(self.focus, Focus::Cluster));
         let releases = departed.map(|host| task("Release host", Some(host), Work::ReleaseHost));
         let groups = [
             objects,
             self.unbind_unused(),
             own_group("Remove-Files", None, REMOVE_FILES, removals),
+            self.remove_old_software(),
             own_group("Release-Hosts", None, "Release hosts", releases.collect()),
         ];
         self.push_stage("CleanUp", None, groups.into_iter().flatten());
@@ -210,7 +233,9 @@ impl<'a> Scheduler<'a> {
             kept.extend(others.map(|(directory, _)| directory.as_path()));
             let mut directives = Vec::new();
             for (path, old) in &inventory.files {
-                if !path.ancestors().any(|path| kept.contains(path)) {
+                if self.focus.covers(&old.service)
+                    && !path.ancestors().any(|path| kept.contains(path))
+                {
                     self.files.remove(host, path, old);
                     directives.push(Directive::RemoveFile { path: path.clone() });
                 }
@@ -223,7 +248,11 @@ impl<'a> Scheduler<'a> {
     }
 }
 
-fn plain_task(title: &str, host: &HostName, directives: Vec<Directive>) -> TaskSpec<Task> {
+pub(super) fn plain_task(
+    title: &str,
+    host: &HostName,
+    directives: Vec<Directive>,
+) -> TaskSpec<Task> {
     let steps = directives.into_iter().map(Into::into).collect();
     task(
         title,

@@ -1,5 +1,6 @@
 //! Roles as pods, on a real API server, scheduler, kubelet and containerd.
 
+mod changes;
 mod conformance;
 mod containers;
 mod demo;
@@ -11,4 +12,5 @@ mod manifests;
 mod mounts;
 mod recovery;
 mod tdh_zookeeper;
+mod upgrades;
 mod zookeeper;

@@ -1,8 +1,9 @@
 //! Versions of settings, `explain`, `drift`, `export`, restarts that are put off, and `client`.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::Write as _;
+use std::os::unix::fs::{MetadataExt as _, PermissionsExt as _};
 use std::path::PathBuf;
 
 use howdah_protocol::config::{ConfigDiff, ConfigVersion, Explanation};
@@ -11,6 +12,7 @@ use howdah_protocol::plan::Plan;
 use serde_json::{Value, json};
 
 use super::access::User;
+use super::joined::Leaving;
 use super::support::{IDLE, assert_mentions, files_under};
 use crate::site::{Ran, Site};
 
@@ -73,6 +75,7 @@ fn settings_have_versions_that_can_be_compared_explained_and_taken_back() {
     let ada = User::with_role(&site, "ada", "default", "admin");
     let viewer = User::with_role(&site, "vic", "default", "viewer");
     site.succeed("plan demo.yaml --out before");
+    assert_mentions(&site.fail("up before"), ["is a saved plan"]);
     ada.succeed("config set app1 size=3 --group big --note=a&b");
     assert_eq!(site.problem("apply before").code, "outdated-plan");
     site.succeed("config set app1 size=4 password=dugong");
@@ -171,6 +174,7 @@ fn a_restart_that_is_put_off_leaves_roles_and_dependants_stale() {
 
     write_file(&site, "config: {size: 2}");
     let said = site.run("up demo.yaml --no-restart").expect_exit(0).stderr;
+    assert_mentions(&site.succeed("explain app1 size"), ["Stale on a"]);
     assert_mentions(&said, ["Put off"]);
     assert_eq!(sizes(&site), ["2", "2"]);
     site.succeed("plan demo.yaml --check");
@@ -187,6 +191,39 @@ fn a_restart_that_is_put_off_leaves_roles_and_dependants_stale() {
     site.succeed("service restart user1 --stale");
     site.succeed("up far.yaml");
     assert_eq!(stale(&site), [false; 4]);
+}
+
+#[test]
+fn a_change_of_roles_can_put_off_the_restart_of_a_dependant() {
+    let site = site_with("");
+    site.template("USER", "user", "${dependencies.APP.roles.IDLE?size}");
+    site.up();
+    let user = || site.status().services.pop().unwrap().roles.remove(0);
+    let before = user().pid;
+    site.succeed("role remove app1 IDLE b --yes --no-restart");
+    assert_eq!((user().pid, user().stale), (before, true));
+}
+
+#[test]
+fn a_start_or_restart_asks_before_it_overwrites_a_hand_edit_on_a_real_host() {
+    let site = Site::listening();
+    let _leaving = Leaving(&site);
+    let _agent = site.machine("a", "127.0.0.2");
+    site.pack("APP", IDLE, "[]");
+    site.template("APP", "app", "ours");
+    site.cluster("a", "app1: {pack: APP}");
+    site.up();
+    site.succeed("service restart app1");
+
+    let file = "a/etc/app1/conf/app";
+    site.write(file, "theirs");
+    for action in ["start", "restart"] {
+        let refusal = site.fail(&format!("service {action} app1"));
+        assert_mentions(&refusal, ["+theirs", "overwrites 1 edited file", "--yes"]);
+    }
+    assert_eq!(site.read(file), "theirs");
+    site.succeed("service restart app1 --yes");
+    assert_eq!(site.read(file), "ours");
 }
 
 #[test]
@@ -247,6 +284,62 @@ fn o8_a_hand_edit_is_shown_before_it_is_overwritten_and_a_copy_is_kept() {
 }
 
 #[test]
+fn a_mode_that_was_changed_by_hand_is_drift_and_one_that_the_pack_changes_is_not() {
+    let site = Site::new();
+    let closing = r#"operations: [{type: Start, command: [chmod, '600', "${paths.conf}/app"]}]"#;
+    let role = IDLE.replace("settleSeconds", &format!("{closing}, settleSeconds"));
+    site.pack("APP", &role, ITEMS);
+    site.template("APP", "app", "size=${service.size}\n");
+    site.template("APP", "login", "password=${service.password}\n");
+    site.pack("IDLE", IDLE, "[]");
+    site.cluster("a", "app1: {pack: APP}\nidle1: {pack: IDLE}");
+    site.up();
+    site.succeed("drift --check");
+    site.succeed("plan demo.yaml --check");
+
+    let login = conf(&site, "a", "login");
+    let mode = || login.metadata().unwrap().mode() & 0o777;
+    let closed = mode();
+    fs::set_permissions(&login, Permissions::from_mode(0o666)).unwrap();
+    // A task that has nothing to do with the file does not make that right.
+    site.succeed("service restart idle1");
+    let (note, pids) = (format!("its mode is 666, not {closed:o}"), site.pids());
+    assert_mentions(&site.run("drift --check").expect_exit(4).stdout, [&note]);
+    assert_mentions(&site.up().stderr, [&note]);
+    assert_eq!((mode(), site.pids()), (closed, pids));
+    site.succeed("drift --check");
+
+    fs::write(conf(&site, "a", "app"), "key=typed\n").unwrap();
+    let viewed = User::with_role(&site, "vic", "default", "viewer").succeed("drift");
+    assert!(
+        viewed.contains("closed") && !viewed.contains("typed"),
+        "{viewed}"
+    );
+}
+
+#[test]
+fn drift_names_a_host_that_does_not_answer_and_checks_the_others() {
+    let site = Site::listening();
+    let _leaving = Leaving(&site);
+    let (_a, b) = (
+        site.machine("a", "127.0.0.2"),
+        site.machine("b", "127.0.0.3"),
+    );
+    site.pack("APP", IDLE, ITEMS);
+    site.template("APP", "app", "size=${service.size}\n");
+    site.cluster("a, b", "app1: {pack: APP, roles: {IDLE: [a, b]}}");
+    site.up();
+    drop(b);
+    site.write("a/etc/app1/conf/app", "size=9\n");
+    let ran = site.run("drift").expect_exit(3);
+    assert_mentions(&ran.stdout, ["+size=9"]);
+    assert_mentions(
+        &ran.stderr,
+        ["files of b were not checked", "not connected"],
+    );
+}
+
+#[test]
 fn an_exported_file_has_no_secret_and_plans_nothing_from_any_folder() {
     let site = site_with("config: {password: narwhal}, files: {extra: {key: {env: KEY}}}");
     Ran::of(site.command("up demo.yaml").env("KEY", "manatee")).expect_exit(0);
@@ -302,7 +395,12 @@ fn client_settings_come_as_a_folder_or_an_archive_with_no_secret() {
 
     let report = viewer.succeed("client app1 --host b --out folder --output json");
     assert_mentions(&report, ["login", "it holds a secret"]);
-    assert_eq!(contents("folder"), expected);
+    assert_eq!(contents("folder")[1..], expected);
+    site.succeed("client app1 --host a --out folder");
+    assert_ne!(contents("folder")[1..], expected);
+    site.write("mine/client.env", "my own");
+    assert_eq!(site.problem("client app1 --out mine").code, "exists");
+    assert_eq!(contents("mine"), ["my own"]);
     for _ in 0..2 {
         viewer.succeed("client app1 --host b --out app1.tar.gz");
         viewer.succeed("client app1 --host b --out app1.zip");

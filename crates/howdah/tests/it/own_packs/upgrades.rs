@@ -1,5 +1,7 @@
 //! Changes of version, with two archives of a small program.
 
+use std::collections::BTreeSet;
+
 use howdah_model::Digest;
 use howdah_protocol::job::{Job, RunState};
 use howdah_protocol::plan::Plan;
@@ -16,12 +18,18 @@ const HOSTS: [&str; 5] = ["a", "b", "c", "d", "e"];
 const METAINFO: &str = r#"name: BROKER
 version: "1"
 rollingRestart: true
+client: {env: {PROGRAM: "${paths.software}/broker/run"}}
 roles:
 - name: BROKER
   command: ["${paths.software}/broker/run", "${site}", "${localhostname}"]
   settleSeconds: 1
-  operations: [{type: Start, directives: [directive: !<shell> {script: "[ ! -e ${site?shell}/${localhostname}.held ] || ${hold} ${localhostname}"}]}]
+  operations:
+  - type: Start
+    directives: [directive: !<shell> {script: "[ ! -e ${site?shell}/${localhostname}.held ] || ${hold} ${localhostname}"}]
+    command: &works [test, "!", -e, "${site}/${localhostname}.broken"]
+  - {type: Stop, command: *works}
 stages:
+- {type: Stop, taskGroups: [!<Role> {roleType: BROKER, operation: Stop, summaryPolicy: SOME}]}
 - {type: PreUpgrade, taskGroups: [!<Run> {name: save, roleType: BROKER, command: "cd ${site?shell}; echo >> save.runs; cp records saved"}]}
 - {type: Finalize, taskGroups: [!<Run> {name: forget, roleType: BROKER, command: [rm, "${site}/saved"]}]}
 - {type: Rollback, taskGroups: [!<Run> {name: restore, roleType: BROKER, command: [mv, "${site}/saved", "${site}/records"]}]}
@@ -94,6 +102,16 @@ impl Brokers {
         });
     }
 
+    /// The versions that have a folder on the first host, and the number of its parcels.
+    fn software_held(&self) -> (String, usize) {
+        let names = |folder: &str| {
+            let folder = self.site.root_of("a").join("opt/howdah").join(folder);
+            let entries = std::fs::read_dir(folder).unwrap().map(Result::unwrap);
+            BTreeSet::from_iter(entries.map(|entry| entry.file_name().into_string().unwrap()))
+        };
+        (String::from_iter(names("broker1")), names(".parcels").len())
+    }
+
     fn state(&self) -> Option<UpgradeState> {
         Some(self.site.status().services[0].upgrade.as_ref()?.state)
     }
@@ -110,6 +128,8 @@ fn o2_an_archive_that_is_wrong_or_missing_fails_the_job_before_anything_stops() 
     assert_mentions(&site.fail("up demo.yaml"), ["broker-2.tar"]);
     assert_eq!(site.tasks(RunState::Successful), []);
     assert_eq!(brokers.state(), Some(UpgradeState::Upgrading));
+    let program = || site.succeed("exec broker1 -- printenv PROGRAM");
+    assert_mentions(&program(), ["/broker1/1/broker/run"]);
 
     brokers.declare("version: 1");
     site.up();
@@ -120,6 +140,7 @@ fn o2_an_archive_that_is_wrong_or_missing_fails_the_job_before_anything_stops() 
     brokers.declare("version: 2");
     site.up();
     brokers.expect_launches(&["12", "12"]);
+    assert_mentions(&program(), ["/broker1/2/broker/run"]);
 }
 
 #[test]
@@ -178,8 +199,10 @@ fn a_downgrade_keeps_writes_and_a_rollback_discards_them_once_confirmed() {
     assert_mentions(&site.succeed("status --check"), ["BROKER 2", remark]);
     assert_eq!(site.problem("up demo.yaml").code, "conflict");
 
+    assert_eq!(brokers.software_held(), ("12".into(), 2));
     site.write("records", "early\nkept\n");
     site.succeed("service downgrade broker1");
+    assert_eq!(brokers.software_held(), ("1".into(), 1));
     brokers.expect_launches(&["121", "121"]);
     assert_eq!(
         (brokers.state(), site.read("records")),
@@ -201,13 +224,59 @@ fn a_downgrade_keeps_writes_and_a_rollback_discards_them_once_confirmed() {
     );
 
     brokers.declare("version: 2, finalize: 2");
-    site.succeed("up demo.yaml --yes");
+    assert_eq!(site.problem("up demo.yaml --yes").code, "conflict");
+    site.succeed("up demo.yaml --yes --overwrite");
     assert_eq!(
         (brokers.state(), site.path("saved").exists()),
         (None, false)
     );
+    assert_eq!(brokers.software_held(), ("2".into(), 1));
     assert_mentions(&site.fail("service downgrade broker1"), ["no upgrade"]);
     site.succeed("plan demo.yaml --check");
+}
+
+#[test]
+fn a_skipped_restart_neither_completes_an_upgrade_nor_takes_its_software_away() {
+    let brokers = Brokers::on(&HOSTS[..1]);
+    let (site, pids) = (&brokers.site, brokers.site.pids());
+    site.write("a.broken", "");
+    brokers.declare("version: 2, finalize: 2");
+    site.fail("up demo.yaml --yes");
+    let behind = "BROKER on a does not run version 2 yet";
+    assert_mentions(&site.fail("job skip"), [behind]);
+    assert_mentions(&site.fail("job skip"), [behind]);
+    assert_eq!(brokers.state(), Some(UpgradeState::Upgrading));
+    assert!(site.path("saved").exists());
+
+    assert_mentions(&site.fail("job skip"), ["still runs from"]);
+    assert_eq!(
+        (site.pids(), brokers.software_held()),
+        (pids, ("12".into(), 2))
+    );
+}
+
+#[test]
+fn a_rollback_discards_nothing_while_a_role_runs_on_or_by_way_of_a_start() {
+    let brokers = Brokers::on(&HOSTS[..2]);
+    let site = &brokers.site;
+    brokers.declare("version: 2");
+    site.up();
+    site.write("records", "early\nlate\n");
+    site.write("b.broken", "");
+    assert_mentions(
+        &site.fail("service rollback broker1 --yes"),
+        ["Stop BROKER on b"],
+    );
+
+    std::fs::remove_file(site.path("b.broken")).unwrap();
+    assert_mentions(
+        &site.fail("service start broker1"),
+        ["has discarded nothing yet"],
+    );
+    site.succeed("service upgrade broker1 --yes");
+    brokers.expect_launches(&["122", "12"]);
+    assert_eq!(site.read("records"), "early\nlate\n");
+    assert_eq!(site.read("saved"), "early\n");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Tests, checks and benchmarks for Howdah's developers.
 
 mod bench;
+mod bench_health;
 mod bench_hosts;
 mod bench_kubernetes;
 mod bench_rolling;
@@ -31,6 +32,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   kubernetes [FILTER]
                   As root, run the tests on a Kubernetes whose nodes are such hosts
   bench           Measure a release build against its targets. Each bench also takes --binary FILE
+  bench health    Time how soon `status` shows a killed role as down
   bench hosts     As root, time adding 20 hosts of a lab over SSH
   bench kubernetes
                   As root, time `up` against kubectl with the same manifests
@@ -81,6 +83,7 @@ fn main() -> Result<()> {
 fn measure(what: &[&str], binary: impl FnOnce() -> Result<PathBuf>) -> Result<()> {
     match what {
         [] => bench::run(binary()?),
+        ["health"] => bench_health::run(binary()?),
         ["hosts"] => bench_hosts::run(binary()?),
         ["kubernetes"] => bench_kubernetes::run(binary()?),
         ["rolling"] => bench_rolling::run(binary()?),

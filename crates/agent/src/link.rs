@@ -181,7 +181,6 @@ async fn speak(
         roles: reported.clone(),
         attempts: host.attempts.ids(),
         ledger: Some(Digest::of(ledger.as_deref().unwrap_or_default())),
-        measures: true,
         machine: address
             .zip(host.program.as_ref())
             .map(|(address, program)| Machine {

@@ -35,8 +35,6 @@ pub(crate) struct Link {
     /// Absent for a local host.
     pub machine: Option<Machine>,
     pub clock: HostClock,
-    /// False for an older agent, whose link a question about metrics would end.
-    pub measures: bool,
     /// As in its greeting, and then as last written.
     pub ledger: Mutex<Option<Digest>>,
     closed: CancellationToken,
@@ -214,7 +212,6 @@ impl Control {
             dialect: hello.dialect,
             machine: hello.machine,
             clock: HostClock::default(),
-            measures: hello.measures,
             ledger: Mutex::new(hello.ledger),
             closed: CancellationToken::new(),
             outbox,

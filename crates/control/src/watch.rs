@@ -160,11 +160,6 @@ impl Control {
         patience: Duration,
     ) -> Result<Answer, String> {
         let link = (self.agents.presence(host).link).ok_or("its agent is not connected")?;
-        if !link.measures {
-            return Err(
-                "its agent is too old to measure; `howdah host upgrade` replaces it".into(),
-            );
-        }
         let answer = timeout(patience, link.ask(question)).await;
         answer.ok().flatten().ok_or("its agent did not answer")?
     }

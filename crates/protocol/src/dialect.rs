@@ -16,7 +16,8 @@ pub struct Dialect(u32);
 impl Dialect {
     /// Of an agent that names none.
     const FIRST: Self = Self(0);
-    pub const CURRENT: Self = Self(1);
+    const SECOND: Self = Self(1);
+    pub const CURRENT: Self = Self(2);
 
     pub fn can_answer(self, question: &Question) -> bool {
         let since = match question {
@@ -28,6 +29,15 @@ impl Dialect {
             | Question::Session { .. }
             | Question::Survey(_)
             | Question::Time => Self::FIRST,
+            Question::Premises(_)
+            | Question::Quarantine
+            | Question::Ledger
+            | Question::KeepLedger(_)
+            | Question::Copy(_)
+            | Question::ReadFile(_)
+            | Question::Strangers(_)
+            | Question::Runs(_)
+            | Question::StrangersFile { .. } => Self::SECOND,
             _ => Self::CURRENT,
         };
         since <= self
@@ -61,6 +71,12 @@ impl Dialect {
             | Directive::StartLastGood { .. }
             | Directive::StopRole { .. }
             | Directive::RemoveRole { .. } => Self::FIRST,
+            Directive::ClaimDirs { .. }
+            | Directive::QuarantineData(_)
+            | Directive::RestoreData(_)
+            | Directive::PurgeData(_)
+            | Directive::RemoveSoftware { .. }
+            | Directive::EndStranger { .. } => Self::SECOND,
             _ => Self::CURRENT,
         }
     }

@@ -95,9 +95,6 @@ pub struct Hello {
     /// Of its ledger, or of no bytes. Absent from an agent that can keep none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ledger: Option<Digest>,
-    /// Whether it knows [`Question::Measure`] and [`Question::CallRoll`].
-    #[serde(default)]
-    pub measures: bool,
     /// Absent for a local host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub machine: Option<Machine>,

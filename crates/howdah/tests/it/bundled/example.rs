@@ -29,6 +29,7 @@ fn the_example_keeps_a_file_through_a_failover_and_a_shutdown() {
     hdfs::write(&cluster, "/random", &content);
     let (active, standby) = active_and_standby(&cluster);
     webhdfs_serves(&active, &content);
+    metrics_tell_the_truth(&cluster);
 
     kill(active.pid.unwrap());
     hdfs::assert_holds(&cluster, "/random", &content);
@@ -44,6 +45,18 @@ fn the_example_keeps_a_file_through_a_failover_and_a_shutdown() {
     hdfs::assert_holds(&cluster, "/random", &content);
     hdfs::assert_formatted_once(&cluster);
     a_dependant_gets_its_directories(&cluster);
+}
+
+fn metrics_tell_the_truth(cluster: &Cluster) {
+    cluster.await_all_metrics("zookeeper1");
+    cluster.await_all_metrics("hdfs1");
+    for (name, value) in [
+        ("zookeeper_leaders", 1.0),
+        ("hdfs_active_namenodes", 1.0),
+        ("hdfs_live_datanodes", 3.0),
+    ] {
+        cluster.await_value(&format!("--name {name}"), Some(value));
+    }
 }
 
 fn a_dependant_gets_its_directories(cluster: &Cluster) {

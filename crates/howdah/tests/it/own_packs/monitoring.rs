@@ -8,7 +8,7 @@ use howdah_protocol::status::FailedCheck;
 use serde_json::{Value, json};
 
 use super::support::{Background, assert_mentions, http};
-use crate::site::{Ran, Site, kill, wait_for};
+use crate::site::{Ran, Site, in_repository, kill, wait_for};
 
 /// Serves the test's files from a folder for each host.
 const WEB: &str = r#"
@@ -72,8 +72,40 @@ impl Site {
         metrics.series.first()?.value
     }
 
+    /// Waits until the service has a value for each metric that its bundled pack has a title for.
     #[track_caller]
-    fn await_value(&self, arguments: &str, wanted: Option<f64>) {
+    pub(crate) fn await_all_metrics(&self, service: &str) {
+        let mut services = self.status().services.into_iter();
+        let found = services.find(|it| it.name.as_str() == service).unwrap();
+        let texts = format!(
+            "packs/{}/{}/i18n/service_en_US.properties",
+            found.pack, found.version
+        );
+        let texts = std::fs::read_to_string(in_repository(&texts)).unwrap();
+        let keys = texts
+            .lines()
+            .filter_map(|line| Some(line.split_once('=')?.0));
+        let names = Vec::from_iter(keys.filter_map(|key| key.strip_prefix("metric.title.")));
+        assert!(!names.is_empty());
+        let mut last = String::new();
+        wait_for("every metric", || {
+            let Metrics { series, gaps } = self.json(&format!("metrics {service}"));
+            let lacks = |name: &&&str| {
+                !series
+                    .iter()
+                    .any(|it| it.name == **name && it.value.is_some())
+            };
+            let lacking = Vec::from_iter(names.iter().filter(lacks));
+            let news = format!("{service} lacks {lacking:?}, with {gaps:?}");
+            if std::mem::replace(&mut last, news) != last {
+                eprintln!("{last}");
+            }
+            (lacking.is_empty() && gaps.is_empty()).then_some(())
+        });
+    }
+
+    #[track_caller]
+    pub(crate) fn await_value(&self, arguments: &str, wanted: Option<f64>) {
         wait_for(arguments, || {
             (self.value(arguments) == wanted).then_some(())
         });

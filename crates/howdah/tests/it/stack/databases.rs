@@ -148,6 +148,7 @@ fn serves_a_dependant(kind: Kind, port: u16, signs_of_recovery: &str) {
     let file = fs::read_to_string(site.root_of("a").join("etc/app/conf/database")).unwrap();
     assert_eq!(file, format!("a:{port} {USER} {PASSWORD}"));
     database.as_owner("CREATE TABLE kept (n INT); INSERT INTO kept VALUES (1)");
+    site.await_all_metrics(site.status().services[0].name.as_str());
     for (user, password) in [(USER, "p"), (USER, ""), (database.admin(), "")] {
         let refused = database.query("app", user, password, "SELECT 1");
         assert!(

@@ -31,6 +31,8 @@ pub(crate) const SUM_OF_SQUARES: &str = "332833500";
 fn spark_on_yarn_writes_a_table_that_trino_and_hiveserver2_read() {
     let site = Site::without_space();
     up(&site, &example());
+    site.await_all_metrics("yarn1");
+    site.await_all_metrics("trino1");
 
     exec(
         &site,
@@ -163,6 +165,7 @@ fn a_job_runs_on_the_standalone_master_and_the_history_server_lists_it() {
     });
     assert_eq!(finished["state"], "FINISHED");
     assert_history_lists(&site, "standalone");
+    site.await_all_metrics("spark1");
 }
 
 #[test]

@@ -31,6 +31,8 @@ fn keys_need_the_password_reach_the_replica_and_survive_a_kill() {
     });
     assert!(on_replica("SET key other").starts_with("READONLY"));
 
+    site.await_all_metrics("kv");
+
     // Written after the replica's first copy, so it is in no snapshot.
     site.succeed("exec kv -- valkey-cli -e SET late logged");
     let pid = || site.role("VALKEY_SERVER", "a").pid;

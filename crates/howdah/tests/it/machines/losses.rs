@@ -1,9 +1,10 @@
 //! A cluster of hosts with `ssh` that loses its server (O14), and then a host (O6).
 
+use std::fs;
+
 use super::small_packs::Demo;
-use crate::own_packs::lost_server::lose_server;
 use crate::own_packs::support::assert_mentions;
-use crate::site::wait_for;
+use crate::site::{Ran, wait_for};
 
 const HOSTS: [&str; 2] = ["node1", "node2"];
 
@@ -35,7 +36,12 @@ fn a_cluster_is_recovered_over_ssh_and_goes_on_without_a_dead_host() {
         wait_for("a host's ledger", || ledger().find("1/served"));
     }
 
-    lose_server(&lab);
+    // The office has process ids of its own.
+    let server = lab.status().server_pid;
+    let end =
+        format!("kill -KILL {server}; while grep -q . /proc/{server}/cmdline; do sleep 0.1; done");
+    Ran::of(lab.program("sh").args(["-c", &end])).expect_exit(0);
+    fs::remove_dir_all(lab.path("home")).unwrap();
     assert_mentions(&lab.fail("up demo.yaml --yes"), ["recover"]);
     lab.succeed("recover demo.yaml");
     lab.succeed("plan demo.yaml --check");

@@ -56,6 +56,8 @@ impl Control {
                 found.upgrade = service.upgrade_status(&milestones);
                 status.services.push(found);
             }
+            self.add_leavers(&state, &packs, &milestones, &mut status.services)
+                .await?;
             for host in state.hosts.values() {
                 let presence = self.agents.presence(&host.name);
                 let enrolment = match presence.link.is_none() && !host.local {

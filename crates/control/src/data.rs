@@ -26,9 +26,14 @@ impl Control {
             let hosts = BTreeSet::from_iter(state.former_instances().map(|(_, it)| &it.host));
             let lots = join_all(hosts.iter().map(|host| self.lots_on(&state, host))).await;
             let answers = hosts.into_iter().zip(lots);
-            let lots = answers.filter_map(|(host, lots)| Some((host.clone(), lots?)));
+            let lots = answers
+                .filter_map(|(host, lots)| Some((host.clone(), lots?)))
+                .collect();
             let packs = self.records.packs(&state).await?;
-            kept.extend(planner::kept_data(&state, &packs, &lots.collect()));
+            let milestones = self.records.store.milestones(&state.name).await?;
+            let reports = self.reports_on_leaving(&state).await?;
+            let leavers = state.leavers(&milestones, |one| reports.get(&one.id));
+            kept.extend(planner::kept_data(&state, &packs, &lots, &leavers));
         }
         Ok(kept)
     }

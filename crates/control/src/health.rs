@@ -43,14 +43,16 @@ pub(crate) fn service_status(
     if expiry.is_some() {
         health = health.max(Health::Warning);
     }
+    let is_vacant = roles.is_empty() && !pack.roles.is_empty();
+    let vacancy = is_vacant.then(|| "none of its roles is placed on a host".to_owned());
     ServiceStatus {
-        warnings: Vec::from_iter(expiry),
+        warnings: Vec::from_iter(expiry.into_iter().chain(vacancy)),
         cluster: state.name.clone(),
         name: service.sid.clone(),
         pack: service.pack.name.clone(),
         version: service.pack.version.clone(),
         upgrade: None,
-        health,
+        health: if is_vacant { Health::Down } else { health },
         roles,
     }
 }
@@ -173,6 +175,7 @@ fn role_status(
         }),
         maintenance: state.hosts[&instance.host].maintenance.is_some(),
         decommission: (instance.commission.withdrawn).then_some(Decommission::Draining),
+        leaving: false,
         endpoints: instance
             .endpoints
             .iter()

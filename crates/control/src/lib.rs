@@ -21,6 +21,7 @@ mod health;
 mod hosts;
 mod jobs;
 mod joining;
+mod leavers;
 mod ledgers;
 mod library;
 mod link;

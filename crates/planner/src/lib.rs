@@ -20,6 +20,7 @@ mod footprint;
 mod inspect;
 mod kerberos;
 mod launched_files;
+mod leaving;
 mod ledger;
 mod left_alone;
 pub mod lint;
@@ -52,6 +53,7 @@ pub use footprint::Footprint;
 pub use inspect::Inspection;
 pub use kerberos::{Administrator, Key};
 pub use launched_files::LaunchedFiles;
+pub use leaving::Leaver;
 pub use ledger::{Ledger, Recovered, recover};
 pub use manifest::ManifestEdit;
 pub use plan::{

@@ -6,8 +6,8 @@ use howdah_model::{Digest, MASK, RoleType, Sid};
 use howdah_pack::{Item, Pack, Visibility};
 use howdah_protocol::link::MAX_DIFFED_BYTES;
 use howdah_protocol::plan::{
-    self as public, Change, FileChange, HostChange, ManifestChange, RoleAction, RoleChange,
-    ServiceChange, SettingChange,
+    self as public, Change, FileChange, HostChange, MaintenanceChange, ManifestChange, RoleAction,
+    RoleChange, ServiceChange, SettingChange,
 };
 use similar::TextDiff;
 
@@ -54,6 +54,7 @@ impl Plan {
                 .flat_map(|(old, new)| self.setting_changes(old, new))
                 .collect(),
             roles: self.roles.clone(),
+            flows: self.flows.clone(),
             handovers: self.handovers.clone(),
             postponed: self.postponed(),
             drift: Vec::new(),
@@ -330,6 +331,11 @@ fn host_changes(last: &ClusterState, next: &ClusterState) -> Vec<HostChange> {
         change,
         name: host.name.clone(),
         address: host.address.to_string(),
+        maintenance: Some(MaintenanceChange {
+            old: (last.hosts.get(&host.name)).and_then(|old| old.maintenance),
+            new: host.maintenance,
+        })
+        .filter(|it| it.old != it.new),
     };
     let settings = |host: &Host| {
         (
@@ -337,6 +343,7 @@ fn host_changes(last: &ClusterState, next: &ClusterState) -> Vec<HostChange> {
             host.rack.clone(),
             host.groups.clone(),
             host.tags.clone(),
+            host.maintenance,
         )
     };
     let present = next

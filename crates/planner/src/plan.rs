@@ -11,7 +11,7 @@ use howdah_protocol::config::EditRequest;
 use howdah_protocol::data::DataChange;
 use howdah_protocol::job::StageSpec;
 use howdah_protocol::link::ManagedFile;
-use howdah_protocol::plan::{PlanRequest, RoleChange};
+use howdah_protocol::plan::{Flow, PlanRequest, RoleChange};
 use howdah_protocol::status::ClientSettings;
 use howdah_protocol::task::FileWrite;
 use howdah_protocol::topology::TopologyChange;
@@ -26,7 +26,7 @@ use crate::resolve::resolve;
 use crate::schedule::{Scheduler, record_past, weigh_risks};
 use crate::{
     ClusterState, Footprint, Instance, LaunchedFiles, ManifestEdit, Packs, Postponed, Service,
-    Snapshot, Task, adoption, arrival, certificates, left_alone, staleness, upgrade,
+    Snapshot, Task, adoption, arrival, certificates, leaving, left_alone, staleness, upgrade,
 };
 
 /// Everything that applying a change will store and do. It holds secrets.
@@ -42,6 +42,7 @@ pub struct Plan {
     pub contents: BTreeMap<Digest, Content>,
     pub upgrades: Vec<PlannedUpgrade>,
     pub roles: Vec<RoleChange>,
+    pub flows: Vec<Flow>,
     pub handovers: Vec<Handover>,
     pub files: Vec<FileEdit>,
     pub manifests: Vec<ManifestEdit>,
@@ -202,7 +203,7 @@ pub fn plan_topology(
         |state, declaration, diagnostics| {
             let editor = TopologyEditor {
                 state,
-                packs: &snapshot.packs,
+                snapshot,
                 user,
                 declaration,
                 diagnostics,
@@ -315,6 +316,11 @@ fn complete(
     for service in state.services.iter().filter(|it| may_start(&it.sid)) {
         upgrade::check(service, &state, &packs, snapshot, places, &mut diagnostics);
     }
+    for Service { sid, .. } in &state.services {
+        if matches!(aim, Aim::Operate(operation) if operation.starts(sid)) {
+            leaving::check_start(sid, snapshot, places.fallback, &mut diagnostics);
+        }
+    }
     let mut upgrades = upgrade::planned(&state, &snapshot.milestones);
     upgrades.retain(|it| may_start(&it.service));
     let handovers = adoption::handovers(
@@ -365,6 +371,7 @@ fn complete(
         stages: schedule.stages,
         contents: rendered.contents,
         roles: schedule.roles,
+        flows: schedule.flows,
         handovers,
         files: schedule.files,
         manifests: schedule.manifests,

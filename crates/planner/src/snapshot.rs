@@ -10,7 +10,7 @@ use howdah_pack::Pack;
 use howdah_protocol::kubernetes::Holdings;
 use howdah_protocol::link::Inventory;
 use howdah_protocol::plan::NoRestart;
-use howdah_protocol::role::{RoleReport, RoleState};
+use howdah_protocol::role::RoleReport;
 
 use crate::{Certifier, ClusterState, Finding, Instance, Order};
 
@@ -103,13 +103,7 @@ impl Snapshot {
 
     /// Whether its host has it, and has seen it ready.
     pub(crate) fn has_run(&self, instance: &Instance) -> bool {
-        self.report(instance)
-            .is_some_and(|report| match report.state {
-                RoleState::Installed | RoleState::Starting => false,
-                RoleState::Running | RoleState::Stopping | RoleState::Stopped => true,
-                // Only a role that has been ready is restarted.
-                RoleState::Failed => report.launched.is_some(),
-            })
+        self.report(instance).is_some_and(RoleReport::has_run)
     }
 
     pub fn report(&self, instance: &Instance) -> Option<&RoleReport> {

@@ -164,6 +164,9 @@ pub struct Instance {
     /// Only for a former member of a quorum: it goes once those that stay have every write.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lingers: bool,
+    /// Orders the times when its service's instances left with data. 0 if it never has.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub departure: u64,
     /// The revision that it should run; absent if it has no process.
     pub revision: Option<Digest>,
     /// Absent unless it runs on Kubernetes.
@@ -181,6 +184,10 @@ pub struct Instance {
     pub disposal: Option<Disposal>,
     /// Only for a former instance: all that was set for it when it left.
     pub last_settings: Layer,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 /// Where an instance's pod comes from.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use howdah_model::cluster_file::{ClusterFile, ServiceEntry};
+use howdah_model::cluster_file::{ClusterFile, Maintenance, ServiceEntry};
 use howdah_model::{
     ClusterName, Diagnostic, Diagnostics, HostName, PackName, Place, ProjectName, RoleId, RoleType,
     Sid, SummaryPolicy, Version,
@@ -204,6 +204,8 @@ pub struct Plan {
     /// In the order in which they happen.
     pub roles: Vec<RoleChange>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flows: Vec<Flow>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub handovers: Vec<Handover>,
     /// The restarts that stay put off, so that their roles are stale.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -233,6 +235,15 @@ pub struct HostChange {
     pub change: Change,
     pub name: HostName,
     pub address: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub maintenance: Option<MaintenanceChange>,
+}
+
+/// A side is absent where the host is not in maintenance.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct MaintenanceChange {
+    pub old: Option<Maintenance>,
+    pub new: Option<Maintenance>,
 }
 
 /// A service that comes, goes, or gets other pack content.
@@ -277,6 +288,29 @@ pub struct RoleChange {
     pub role_type: RoleType,
     pub host: HostName,
     pub id: RoleId,
+}
+
+/// A change to where an instance's data lives.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Flow {
+    pub kind: FlowKind,
+    pub service: Sid,
+    #[serde(rename = "type")]
+    pub role_type: RoleType,
+    pub host: HostName,
+    /// Only for a copy.
+    pub to: Option<HostName>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FlowKind {
+    /// Howdah copies its data to another host.
+    Copy,
+    /// It hands its data to the others, and takes no more.
+    Drain,
+    /// It takes data again.
+    Recommission,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -140,3 +140,15 @@ pub struct RoleReport {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mounts: Vec<BindMount>,
 }
+
+impl RoleReport {
+    /// Whether its host has seen it ready.
+    pub fn has_run(&self) -> bool {
+        match self.state {
+            RoleState::Installed | RoleState::Starting => false,
+            RoleState::Running | RoleState::Stopping | RoleState::Stopped => true,
+            // Only a role that has been ready is restarted.
+            RoleState::Failed => self.launched.is_some(),
+        }
+    }
+}

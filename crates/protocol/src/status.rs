@@ -67,6 +67,9 @@ pub struct RoleStatus {
     /// Absent while it is in service.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decommission: Option<Decommission>,
+    /// It has been removed or moved, and the job for that has not finished.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaving: bool,
     /// `address:port` by name.
     pub endpoints: BTreeMap<String, String>,
 }

@@ -166,8 +166,8 @@ impl Up {
     }
 }
 
-/// Leaves out the services whose only ailment is a role that Howdah does not run, or that the plan
-/// has left alone.
+/// Leaves out the services whose only ailment is that they have no role, or a role that Howdah does
+/// not run, that is leaving, or that the plan has left alone.
 fn awaited(status: &Status, plan: &Plan) -> Status {
     let misses_hosts = plan.warnings.iter().any(|it| it.code == "host-away");
     let away = Vec::from_iter(
@@ -177,12 +177,15 @@ fn awaited(status: &Status, plan: &Plan) -> Status {
             .filter(|host| misses_hosts && !host.connected),
     );
     let is_awaited = |role: &RoleStatus| {
-        role.watched && !role.maintenance && away.iter().all(|host| host.name != role.host)
+        role.watched
+            && !role.maintenance
+            && !role.leaving
+            && away.iter().all(|host| host.name != role.host)
     };
     let mut status = status.clone();
     status.services.retain(|service| {
         let roles = || service.roles.iter();
-        roles().all(is_awaited)
+        !service.roles.is_empty() && roles().all(is_awaited)
             || roles().any(|role| is_awaited(role) && role.health != Health::Healthy)
     });
     status

@@ -3,8 +3,11 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use howdah_model::cluster_file::Maintenance;
 use howdah_protocol::data::DataAction;
-use howdah_protocol::plan::{Change, FileChange, Plan, RoleAction, RoleChange, SettingChange};
+use howdah_protocol::plan::{
+    Change, FileChange, Flow, FlowKind, HostChange, Plan, RoleAction, RoleChange, SettingChange,
+};
 
 use super::tree::tree;
 use super::{count, some_of};
@@ -17,7 +20,7 @@ pub(crate) fn summary(plan: &Plan) -> Text {
     let mut text = outline(plan);
     text.section("Roles, in order", roles(plan, &plan.roles));
     text.section(PUT_OFF, roles(plan, &plan.postponed));
-    text.section("Data", super::data::changes(&plan.data));
+    text.section("Data", data(plan));
     text.paragraph(totals(plan));
     text
 }
@@ -29,20 +32,23 @@ pub(crate) fn whole(plan: &Plan, full: bool) -> Text {
     text.section("Manifests", manifests(plan, full));
     text.section("Roles, in order", roles(plan, &plan.roles));
     text.section(PUT_OFF, roles(plan, &plan.postponed));
-    text.section("Data", super::data::changes(&plan.data));
+    text.section("Data", data(plan));
     text.section("Jobs", tree(&plan.stages, full));
     text.paragraph(totals(plan));
     text
 }
 
 fn outline(plan: &Plan) -> Text {
-    let hosts = grouped(&plan.hosts, |host| host.change as u8)
+    let hosts = grouped(&plan.hosts, |host| (host.change as u8, maintenance(host)))
         .into_iter()
         .map(|hosts| {
             let names = hosts
                 .iter()
                 .map(|host| format!("{} ({})", host.name, host.address));
-            [marked(hosts[0].change, some_of(names))]
+            [marked(
+                hosts[0].change,
+                some_of(names) + maintenance(hosts[0]),
+            )]
         });
     let services = plan.services.iter().map(|service| {
         [
@@ -57,6 +63,49 @@ fn outline(plan: &Plan) -> Text {
     text.section("Settings", settings(&plan.settings));
     text.paragraph(super::adoption::handovers(&plan.handovers));
     text.paragraph(super::drift::overwritten(&plan.drift));
+    text
+}
+
+fn maintenance(host: &HostChange) -> &'static str {
+    match host.maintenance.map(|change| change.new) {
+        None => "",
+        Some(None) => ": maintenance ends",
+        Some(Some(Maintenance::Untouched)) => ": in maintenance, with roles left as they are",
+        Some(Some(Maintenance::Stopped)) => ": in maintenance, with roles stopped",
+    }
+}
+
+fn data(plan: &Plan) -> Text {
+    let alike = |one: &Flow, next: &Flow| {
+        (one.kind, &one.service, &one.role_type, &one.to)
+            == (next.kind, &next.service, &next.role_type, &next.to)
+    };
+    let mut text = Text::columns(plan.flows.chunk_by(alike).map(|flows| {
+        let Flow {
+            kind,
+            service,
+            role_type,
+            to,
+            ..
+        } = &flows[0];
+        let hosts = Vec::from_iter(flows.iter().map(|flow| flow.host.as_str())).join(", ");
+        let to = String::from_iter(to.iter().map(|host| format!(" -> {host}")));
+        let (action, note) = match kind {
+            FlowKind::Copy => (yellow("copy"), "down while the copy is verified"),
+            FlowKind::Drain => (
+                yellow("drain"),
+                "the job waits until the others have the data",
+            ),
+            FlowKind::Recommission => (green("recommission"), "takes data again"),
+        };
+        [
+            action,
+            plain(service),
+            plain(role_type),
+            plain(format!("{hosts}{to} ({note})")),
+        ]
+    }));
+    text.append(super::data::changes(&plan.data));
     text
 }
 
@@ -241,8 +290,22 @@ fn totals(plan: &Plan) -> Text {
             roles => parts.push(format!("{} to {verb}", count(roles, "role"))),
         }
     }
+    for (kind, what) in [
+        (FlowKind::Copy, "with data to copy"),
+        (FlowKind::Drain, "to drain"),
+        (FlowKind::Recommission, "to recommission"),
+    ] {
+        if let roles @ 1.. = plan.flows.iter().filter(|flow| flow.kind == kind).count() {
+            parts.push(format!("{} {what}", count(roles, "role")));
+        }
+    }
     if parts.is_empty() {
         parts.push("no role is touched".to_owned());
+    }
+    let changes = plan.hosts.iter().filter_map(|host| host.maintenance);
+    let (entering, leaving): (Vec<_>, Vec<_>) = changes.partition(|it| it.new.is_some());
+    for (hosts, way) in [(entering.len(), "into"), (leaving.len(), "out of")] {
+        parts.extend((hosts > 0).then(|| format!("{} {way} maintenance", count(hosts, "host"))));
     }
     parts.push(format!("{} to change", count(plan.files.len(), "file")));
     if !plan.manifests.is_empty() {

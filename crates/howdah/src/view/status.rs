@@ -43,7 +43,10 @@ pub(crate) fn whole(status: &Status) -> Text {
         let rows = service.roles.iter().map(|role| {
             [
                 plain(&role.role_type),
-                plain(&role.host),
+                match role.leaving {
+                    true => yellow(format!("{} (leaving)", role.host)),
+                    false => plain(&role.host),
+                },
                 plain(role.state),
                 health(role.health),
                 plain(or_dash(role.pid)),

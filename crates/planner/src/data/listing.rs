@@ -6,18 +6,27 @@ use howdah_model::HostName;
 use howdah_protocol::data::{DataState, KeptData, Lot, Phase};
 
 use super::Estate;
-use crate::{ClusterState, Packs};
+use crate::{ClusterState, Leaver, Packs};
 
 /// `lots` has those hosts that could be asked. What has been erased is left out, but not what had
-/// to stay.
+/// to stay. So is what `leavers` still need.
 pub fn kept_data(
     state: &ClusterState,
     packs: &Packs,
     lots: &BTreeMap<HostName, Vec<Lot>>,
+    leavers: &[Leaver<'_>],
 ) -> Vec<KeptData> {
     let mut kept = Vec::new();
     let estates = Estate::all(state, packs).into_values().flatten();
-    for estate in estates.filter(|estate| !estate.in_use) {
+    let is_needed = |estate: &Estate<'_>| {
+        leavers.iter().any(|leaver| match estate.instance {
+            Some(own) => own.id == leaver.instance.id,
+            None => {
+                estate.service.id == leaver.service.id && estate.host.name == leaver.instance.host
+            }
+        })
+    };
+    for estate in estates.filter(|estate| !estate.in_use && !is_needed(estate)) {
         let lots = lots.get(&estate.host.name);
         let lot = lots.and_then(|lots| estate.lot(lots));
         let is_current = |lot: &&Lot| {

@@ -31,6 +31,17 @@ pub fn plan_data(
             let seconds = request.seconds.unwrap_or(DEFAULT_QUARANTINE_SECONDS);
             let named = (sid, &place);
             state.dispose(named, host.as_ref(), seconds, snapshot, &mut diagnostics);
+            let mut leavers = snapshot.leavers_of(sid);
+            leavers.retain(|it| {
+                host.iter()
+                    .all(|host| host.matches(it.instance.host.as_str()))
+            });
+            for leaver in leavers {
+                let message = format!("{leaver}, so its data there goes only after that");
+                diagnostics
+                    .warning(&place, "leaving", message)
+                    .hint(leaver.ways_on());
+            }
             Operation::DeleteData
         }
         DataAction::Purge => Operation::PurgeData(sid.clone(), host),

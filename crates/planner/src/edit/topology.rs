@@ -11,7 +11,7 @@ use super::host::{self, HostEdit, MaintenanceEdit};
 use super::placement::{DecommissionEdit, HostList, PlacementEdit};
 use super::{Change, Declaration, place_of_edits};
 use crate::resolve::groups_of;
-use crate::{ClusterState, Host, Instance, Packs, Service};
+use crate::{ClusterState, Host, Instance, Leaver, Service, Snapshot};
 
 /// One role type of a service, in one role group if it is grouped.
 #[derive(Clone, Copy)]
@@ -70,7 +70,7 @@ impl<'a> Slot<'a> {
 
 pub(crate) struct TopologyEditor<'a> {
     pub state: &'a ClusterState,
-    pub packs: &'a Packs,
+    pub snapshot: &'a Snapshot,
     pub user: &'a UserName,
     pub declaration: &'a mut Declaration,
     pub diagnostics: &'a mut Diagnostics,
@@ -112,6 +112,9 @@ impl<'a> TopologyEditor<'a> {
     }
 
     fn change_role(&mut self, named: &RoleRef, off: &[HostName], on: &[HostName]) -> Option<()> {
+        if self.is_repeated(named, off, on)? {
+            return Some(());
+        }
         let (off, on) = (self.members(off)?, self.members(on)?);
         let slot = self.slot(named)?;
         let RoleRef { service, role, .. } = named;
@@ -139,6 +142,34 @@ impl<'a> TopologyEditor<'a> {
             self.place(slot, &off, &on)?;
         }
         Some(())
+    }
+
+    /// Whether the change has been stored, and only its job is unfinished. Refuses another change
+    /// to an instance that is leaving.
+    fn is_repeated(&mut self, named: &RoleRef, off: &[HostName], on: &[HostName]) -> Option<bool> {
+        let is_among = |hosts: &[HostName], one: &Instance| {
+            hosts.iter().any(|host| one.host.matches(host.as_str()))
+        };
+        let mut leavers = self.snapshot.leavers_of(&named.service);
+        leavers.retain(|it| it.instance.role_type == named.role && is_among(off, it.instance));
+        if leavers.is_empty() {
+            return Some(false);
+        }
+        let slot = self.slot(named)?;
+        leavers.retain(|it| it.instance.group.as_deref() == slot.group);
+        let Some(first) = leavers.first() else {
+            return Some(false);
+        };
+        let has_its_target = |it: &Leaver<'_>| it.successor.is_none_or(|to| is_among(on, to));
+        if leavers.len() == off.len()
+            && leavers.iter().all(has_its_target)
+            && slot.instances().filter(|one| is_among(on, one)).count() == on.len()
+        {
+            return Some(true);
+        }
+        self.refuse("leaving", first.to_string())
+            .hint(first.ways_on());
+        None
     }
 
     fn set_withdrawn(
@@ -305,7 +336,7 @@ impl<'a> TopologyEditor<'a> {
     }
 
     fn slots(&self) -> impl Iterator<Item = Slot<'a>> + use<'a> {
-        let packs = self.packs;
+        let packs = &self.snapshot.packs;
         self.state.services.iter().flat_map(move |service| {
             let pack = &packs[&service.pack.digest];
             let placed = pack.roles.iter();

@@ -34,6 +34,7 @@ pub(super) fn check(
             change.check_survivors(snapshot, diagnostics);
         }
         change.check_groups(diagnostics);
+        super::departures::check(wanted, role, [last, next], snapshot, diagnostics);
         super::deletion::check(wanted, role, last, next, snapshot, diagnostics);
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod alone;
 mod commission;
 mod deletion;
+mod departures;
 mod dependencies;
 mod features;
 mod groups;
@@ -124,6 +125,7 @@ pub(crate) fn resolve(
             && diagnostics.passes(|found| rules::check(wanted, &service, &state, found));
         if placed {
             moves::pair(wanted, &hosts, &mut service, snapshot);
+            departures::record(wanted, &mut service, snapshot);
             commission::resolve(wanted, &hosts, &mut service, snapshot, diagnostics);
             resize::choose_lingerers(wanted, &mut service, snapshot);
             membership::check(wanted, &service, snapshot, diagnostics);

@@ -3,7 +3,7 @@
 //! An instance that leaves is paired with one of its role that arrives. The two trade the id and
 //! the ordinal that templates see, since data often holds them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use howdah_model::RoleId;
@@ -37,19 +37,26 @@ impl Service {
         &'a self,
         snapshot: &'a Snapshot,
     ) -> impl Iterator<Item = (&'a Instance, Transfer, &'a Instance)> {
+        self.transfers_due(&snapshot.milestones, |target| snapshot.has_run(target))
+    }
+
+    pub(crate) fn transfers_due<'a>(
+        &'a self,
+        milestones: &BTreeSet<String>,
+        has_run: impl Fn(&Instance) -> bool,
+    ) -> impl Iterator<Item = (&'a Instance, Transfer, &'a Instance)> {
         self.instances.iter().filter_map(move |target| {
             let transfer = target.transfer?;
             let mut former = self.former_instances.iter();
             let source = former.find(|source| source.id == transfer.from)?;
             // It runs with no copy only if the user has skipped that.
-            let is_over =
-                snapshot.milestones.contains(&transfer.milestone(self)) || snapshot.has_run(target);
+            let is_over = milestones.contains(&transfer.milestone(self)) || has_run(target);
             (!is_over).then_some((target, transfer, source))
         })
     }
 
     /// Gives each of two instances the other's id and ordinal, as templates see them.
-    fn trade_identities(&mut self, ids: [RoleId; 2]) {
+    pub(crate) fn trade_identities(&mut self, ids: [RoleId; 2]) {
         let all = self.instances.iter_mut().chain(&mut self.former_instances);
         let mut pair = all.filter(|instance| ids.contains(&instance.id));
         if let (Some(one), Some(other)) = (pair.next(), pair.next()) {

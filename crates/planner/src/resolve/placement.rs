@@ -194,6 +194,7 @@ impl<'a> Placer<'a> {
                 commission: old.as_ref().map(|old| old.commission).unwrap_or_default(),
                 left_alone: false,
                 lingers: false,
+                departure: old.as_ref().map_or(0, |old| old.departure),
                 id,
                 role_type: role_type.clone(),
                 ordinal,

@@ -6,6 +6,7 @@
 use howdah_model::RoleId;
 use howdah_pack::{Duty, Role};
 use howdah_protocol::job::TaskSpec;
+use howdah_protocol::plan::FlowKind;
 use howdah_protocol::task::Directive;
 
 use super::Scheduler;
@@ -48,6 +49,12 @@ impl<'a> Scheduler<'a> {
 
             let job = Some((&service.sid, DECOMMISSION));
             let draining = [&resting[..], &leaving].concat();
+            for (kind, instances) in [
+                (FlowKind::Recommission, &returning),
+                (FlowKind::Drain, &draining),
+            ] {
+                (instances.iter()).for_each(|one| self.note_flow(kind, service, one, None));
+            }
             let mut groups = self.drain(subjects(&draining));
             if role.has_duty(Duty::Decommission) {
                 groups.extend(record(subjects(&resting), "decommissioned"));

@@ -10,7 +10,7 @@ use super::groups::{own_group, unsupported};
 use super::pass::{Pass, Scope};
 use super::{REMOVE, Scheduler};
 use crate::render::{Extent, Rendered, Renderer};
-use crate::{ClusterState, Instance, Packs};
+use crate::{ClusterState, Instance, Packs, Snapshot};
 
 impl Scheduler<'_> {
     /// `leavers` are those of all services. They are rendered as they last were.
@@ -18,7 +18,7 @@ impl Scheduler<'_> {
         let Some(last) = &self.snapshot.state else {
             return;
         };
-        let mut state = with_leavers(last, self.packs, leavers);
+        let mut state = with_leavers(last, self.packs, self.snapshot, leavers);
         for instance in state.services.iter_mut().flat_map(|it| &mut it.instances) {
             instance.left_alone = !self.snapshot.can_reach(&instance.host);
         }
@@ -95,7 +95,12 @@ fn has_farewell(pack: &Pack, role: &Role) -> bool {
 }
 
 /// A removal that was interrupted has taken its leavers out of the state already.
-fn with_leavers(last: &ClusterState, packs: &Packs, leavers: &BTreeSet<RoleId>) -> ClusterState {
+pub(super) fn with_leavers(
+    last: &ClusterState,
+    packs: &Packs,
+    snapshot: &Snapshot,
+    leavers: &BTreeSet<RoleId>,
+) -> ClusterState {
     let leaves = |instance: &Instance| leavers.contains(&instance.id);
     let mut state = last.clone();
     state.hosts.append(&mut state.former_hosts);
@@ -104,6 +109,13 @@ fn with_leavers(last: &ClusterState, packs: &Packs, leavers: &BTreeSet<RoleId>) 
     state.services.extend(former);
     for service in &mut state.services {
         let pack = &packs[&service.pack.digest];
+        // Until it has gone, the source of a move is what its data says.
+        let moves = service
+            .pending_transfers(snapshot)
+            .filter(|(.., source)| leaves(source));
+        for ids in Vec::from_iter(moves.map(|(target, _, source)| [target.id, source.id])) {
+            service.trade_identities(ids);
+        }
         for leaver in service.former_instances.drain(..).filter(leaves) {
             let role = pack.role(leaver.role_type.as_str());
             let layer = match role.is_some_and(|role| role.multi_instance) {

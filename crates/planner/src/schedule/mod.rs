@@ -12,6 +12,7 @@ mod groups;
 mod host_files;
 mod jobs;
 mod kerberos;
+mod leavers;
 mod left_alone;
 mod members;
 mod moves;
@@ -38,7 +39,7 @@ use howdah_model::{RoleId, Sid};
 use howdah_pack::{BOOTSTRAP, Lifecycle, Pack, SMOKE_TEST, TaskGroup};
 use howdah_protocol::data::DataChange;
 use howdah_protocol::job::{JobType, StageSpec};
-use howdah_protocol::plan::RoleChange;
+use howdah_protocol::plan::{Flow, RoleChange};
 
 use crate::focus::Focus;
 use crate::render::{Contents, Rendered};
@@ -66,6 +67,7 @@ type Rounds = BTreeMap<Sid, BTreeMap<String, u64>>;
 pub(crate) struct Schedule {
     pub stages: Vec<StageSpec<Task>>,
     pub roles: Vec<RoleChange>,
+    pub flows: Vec<Flow>,
     pub files: Vec<FileEdit>,
     pub manifests: Vec<ManifestEdit>,
     pub data: Vec<DataChange>,
@@ -95,6 +97,7 @@ pub(crate) struct Scheduler<'a> {
     distribution: Vec<StageSpec<Task>>,
     stages: Vec<StageSpec<Task>>,
     roles: Vec<RoleChange>,
+    flows: Vec<Flow>,
     data: Vec<DataChange>,
     rounds: Rounds,
     risks: Vec<Risk>,
@@ -125,6 +128,7 @@ impl<'a> Scheduler<'a> {
             distribution: Vec::new(),
             stages: Vec::new(),
             roles: Vec::new(),
+            flows: Vec::new(),
             data: Vec::new(),
             rounds: BTreeMap::new(),
             risks: Vec::new(),
@@ -164,11 +168,17 @@ impl<'a> Scheduler<'a> {
         }
         for service in self.state.services.iter().rev() {
             match operation {
-                Operation::Start(sid) if *sid == service.sid => self.start_in_order(&[service]),
+                Operation::Start(sid) if *sid == service.sid => {
+                    let leavers = self.undrained_leavers(service);
+                    self.forced.extend(leavers.iter().map(|one| one.id));
+                    self.start_in_order(&[service]);
+                }
                 Operation::Restart(sid) if *sid == service.sid => self.restart(service),
                 Operation::RestartStale(sid) if *sid == service.sid => self.restart_stale(service),
-                Operation::Stop(sid) if *sid == service.sid => self.stop(service),
-                Operation::StopAll if self.has_started_any(service) => self.stop(service),
+                Operation::Stop(sid) if *sid == service.sid => self.stop_with_leavers(service),
+                Operation::StopAll if self.has_started_any(service) => {
+                    self.stop_with_leavers(service)
+                }
                 _ => {}
             }
         }
@@ -194,6 +204,7 @@ impl<'a> Scheduler<'a> {
                 .chain(self.stages)
                 .collect(),
             roles: self.roles,
+            flows: self.flows,
             data: self.data,
             files: [self.parting_edits, self.files.into_edits()].concat(),
             manifests: self.objects.into_edits(),
@@ -223,6 +234,7 @@ impl<'a> Scheduler<'a> {
         let job = self.answer(later, job);
         let rest = self.start_the_rest(service);
         self.push_stage(Lifecycle::Start.name(), Some((&service.sid, job)), rest);
+        self.start_leavers(service, job);
         self.prove_newcomers(service, job);
 
         // A container that has no pod never starts, so there is nothing to wait for or test.
@@ -306,7 +318,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn has_started_any(&self, service: &Service) -> bool {
-        let mut instances = service.instances.iter();
+        let mut instances = service.instances.iter().chain(self.held_leavers(service));
         instances.any(|one| self.running(one).is_some() || self.was_started(service, one))
     }
 

@@ -3,6 +3,7 @@
 use howdah_model::RoleId;
 use howdah_pack::Lifecycle;
 use howdah_protocol::job::JobType;
+use howdah_protocol::plan::{Flow, FlowKind};
 
 use super::Scheduler;
 use super::groups::{Group, own_group, task, with_detail, with_milestone};
@@ -21,6 +22,7 @@ impl<'a> Scheduler<'a> {
             if target.left_alone {
                 continue;
             }
+            self.note_flow(FlowKind::Copy, service, source, Some(target));
             let role_type = &target.role_type;
             let install = self.setup_tasks(service, &[target], Lifecycle::Install);
             let title = format!("Install {role_type}");
@@ -33,6 +35,22 @@ impl<'a> Scheduler<'a> {
             self.remove_only(&[source.id]);
             self.push_stage(STAGE, job, copy(true));
         }
+    }
+
+    pub(super) fn note_flow(
+        &mut self,
+        kind: FlowKind,
+        service: &Service,
+        subject: &Instance,
+        target: Option<&Instance>,
+    ) {
+        self.flows.push(Flow {
+            kind,
+            service: service.sid.clone(),
+            role_type: subject.role_type.clone(),
+            host: subject.host.clone(),
+            to: target.map(|target| target.host.clone()),
+        });
     }
 
     pub(super) fn is_source_of_move(&self, id: RoleId) -> bool {

@@ -34,7 +34,9 @@ impl<'a> Scheduler<'a> {
     /// Whether the job, as far as it goes, has not got all of that role's data off its host.
     pub(super) fn still_hands_over(&self, id: RoleId) -> bool {
         let is_its_removal = |it: &RoleChange| it.id == id && it.action == RoleAction::Remove;
-        self.leaves_late(id) && !self.roles.iter().any(is_its_removal)
+        let mut former = self.state.former_instances();
+        let is_held = former.any(|(_, one)| one.id == id && self.snapshot.report(one).is_some());
+        (is_held || self.leaves_late(id)) && !self.roles.iter().any(is_its_removal)
     }
 
     /// Comes after the service's restarts, until which its other roles may need these.

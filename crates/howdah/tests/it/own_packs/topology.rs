@@ -158,6 +158,59 @@ fn the_copy_of_a_move_that_was_given_up_is_erased_with_the_rest() {
 }
 
 #[test]
+fn an_unfinished_move_is_shown_and_can_be_stopped_and_resumed() {
+    let (site, [old, new]) = Site::with_db();
+    fs::write(old.join("table"), "precious").unwrap();
+    assert_mentions(
+        &site.succeed("role move db1 DB a b --dry-run"),
+        ["a -> b", "1 role with data to copy"],
+    );
+    // The copy fails while the source serves.
+    symlink(site.path("elsewhere"), old.join("journal")).unwrap();
+    site.release("stop");
+    site.fail("role move db1 DB a b --yes");
+    fs::remove_file(old.join("journal")).unwrap();
+
+    let source = site.role("DB", "a");
+    assert!(source.leaving && source.health == Health::Healthy);
+    assert_eq!(site.status().services[0].health, Health::Warning);
+    let ways = ["role move db1 DB a b", "role move db1 DB b a"];
+    assert_mentions(&site.succeed("status"), ways);
+    assert_mentions(&site.fail("role remove db1 DB b --yes"), ways);
+    assert_mentions(&site.succeed("data list"), ["No removed role has data"]);
+    site.succeed("logs db1 --host a");
+
+    site.succeed("service stop db1");
+    assert!(!is_alive(source.pid.unwrap()));
+    assert_mentions(&site.fail("service start db1"), ways);
+    site.succeed("role move db1 DB a b --yes");
+    assert_eq!(site.read(new.join("table")), "precious");
+    site.succeed("status --check");
+    assert_eq!(site.roles().len(), 1);
+
+    site.succeed("role remove db1 DB b --yes");
+    assert_eq!(site.status().services[0].health, Health::Down);
+    site.cluster("a, b", "db1: {pack: DB, roles: {DB: []}}");
+    site.run("up demo.yaml").expect_exit(3);
+}
+
+#[test]
+fn a_service_is_shown_until_its_removal_has_finished() {
+    let (site, _) = Site::with_db();
+    site.cluster("a, b", "{}");
+    let removal = site.background("up demo.yaml --yes");
+    site.wait_until_held("stop");
+    site.succeed("job cancel");
+    removal.end();
+    site.release("stop");
+
+    assert!(site.role("DB", "a").leaving);
+    assert_mentions(&site.succeed("status"), ["howdah restore db1"]);
+    site.succeed("up demo.yaml --yes");
+    assert!(site.status().services.is_empty());
+}
+
+#[test]
 fn a_copy_that_cannot_be_made_fails_while_the_role_still_runs() {
     let (site, [old, new]) = Site::with_db();
     site.release("stop");
@@ -185,6 +238,10 @@ fn a_role_is_removed_only_once_its_data_has_moved() {
     let leaver = site.role("DISK", "c");
     let pids = site.pids();
 
+    assert_mentions(
+        &site.succeed("role decommission disk1 DISK c --dry-run"),
+        ["1 role to drain"],
+    );
     let draining = site.background("role decommission disk1 DISK c");
     let waits = || {
         site.tasks(RunState::Running)
@@ -213,7 +270,7 @@ fn a_role_is_removed_only_once_its_data_has_moved() {
     assert_mentions(&site.fail("host remove c"), ["removes 1 host", "--yes"]);
     let removal = site.background("host remove c --yes");
     wait_for("the drain", || waits().then_some(()));
-    assert!(is_alive(leaver.pid.unwrap()));
+    assert!(is_alive(leaver.pid.unwrap()) && site.role("DISK", "c").leaving);
     site.write("drained", "");
     removal.end().expect_exit(0);
     assert!(!is_alive(leaver.pid.unwrap()));
@@ -241,6 +298,10 @@ fn a_host_in_maintenance_misses_changes_and_raises_no_warning() {
         (1, "2".into(), "1".into())
     );
 
+    assert_mentions(
+        &site.succeed("host maintenance off b --dry-run"),
+        ["maintenance ends", "1 host out of maintenance"],
+    );
     site.succeed("host maintenance off b --yes");
     assert_eq!((site.pids().len(), size_on("b")), (2, "2".into()));
 }

@@ -45,7 +45,7 @@
     "dfs.ha.namenodes.${nameservice}": ids?join(","),
     "dfs.client.failover.proxy.provider.${nameservice}": "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
     "dfs.client.failover.sleep.max.millis": "2000",
-    "dfs.client.failover.max.attempts": "30",
+    "dfs.client.failover.max.attempts": "90",
     "dfs.client.block.write.replace-datanode-on-failure.best-effort": "true"
   }>
 

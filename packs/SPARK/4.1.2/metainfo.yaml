@@ -69,7 +69,8 @@ roles:
   - criteria: !<Range> {max: 0}
     when: !<WhenKerberos> {}
   operations: &hadoop-settings
-  - type: Config
+  - &write-hadoop-settings
+    type: Config
     directives:
     - directive: !<resource> {templateType: FreeMarker, templatePath: hadoop/core-site.xml.ftl, targetPath: "${paths.conf}/hadoop/core-site.xml"}
     - directive: !<resource> {templateType: FreeMarker, templatePath: hadoop/hdfs-site.xml.ftl, targetPath: "${paths.conf}/hadoop/hdfs-site.xml"}
@@ -113,7 +114,8 @@ roles:
   validation:
   - criteria: !<Range> {min: 1}
     when: !<WhenRoleType> {roleType: SPARK_MASTER, inRange: {min: 1}}
-  operations: *hadoop-settings
+  # Its directories hold only the files of running applications, so a move copies none.
+  operations: [*write-hadoop-settings, {type: MoveRole, directives: []}]
 
 - name: SPARK_HISTORYSERVER
   friendlyName: History server

@@ -101,6 +101,8 @@ roles:
       path: /ws/v1/node/info
       expect: '"nodeHealthy":true'
   summaryPolicy: SOME
+  # Its directories hold only caches, logs and the files of running containers, so a move copies none.
+  operations: [{type: MoveRole, directives: []}]
   autoAssign:
   - advice: !<EachNode> {}
   validation:

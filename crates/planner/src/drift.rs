@@ -36,10 +36,13 @@ pub fn hand_edit(
     let changed = secret_lines
         .iter()
         .filter(|it| !new_lines.contains(it.text));
-    let starts = Vec::from_iter(changed.map(|line| line.start));
+    let mut starts = Vec::from_iter(changed.map(|line| line.start));
     let added = || new_lines.difference(&old_lines);
     // A secret whose line has no successor may now be anywhere.
     let is_loose = (starts.iter()).any(|start| !added().any(|line| line.starts_with(start)));
+    // A second line for a secret's key overrides the first.
+    let is_key = |start: &&str| old.lines().filter(|it| it.starts_with(start)).count() == 1;
+    starts.extend(secret_lines.iter().map(|line| line.start).filter(is_key));
     let shown = |line: &str| {
         let start = starts
             .iter()
@@ -136,6 +139,10 @@ mod tests {
             (
                 "size=1\r\nword=p\\:w;\r\n",
                 "-size=1|-word=*;|+size=1|+word=*;",
+            ),
+            (
+                "size=1\nword=p\\:w;\nword=typed\n",
+                " size=1| word=*;|+word=*",
             ),
             ("", "-size=1|-word=*;"),
         ] {

@@ -65,3 +65,17 @@ impl Dialect {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::link::Hello;
+
+    #[test]
+    fn an_agent_of_the_first_release_is_asked_only_what_it_knows() {
+        let greeting = r#"{"version": 1, "host": "a", "pid": 7, "roles": [], "attempts": []}"#;
+        let Hello { dialect, .. } = serde_json::from_str(greeting).unwrap();
+        assert!(dialect.can_answer(&Question::Inventory) && !dialect.can_answer(&Question::Ledger));
+        assert!(Dialect::CURRENT.can_answer(&Question::Ledger));
+    }
+}

@@ -161,6 +161,18 @@ fn settings_have_versions_that_can_be_compared_explained_and_taken_back() {
 }
 
 #[test]
+fn the_first_change_to_a_service_that_has_no_versions_yet_can_be_taken_back() {
+    let site = site_with("config: {size: 2}");
+    site.up();
+    let as_migrated = "import sqlite3
+with sqlite3.connect('home/howdah.db') as store: store.execute('DELETE FROM config_versions')";
+    Ran::of(site.program("python3").args(["-c", as_migrated])).expect_exit(0);
+    site.succeed("config set app1 size=3");
+    site.succeed("config revert app1 1");
+    assert_eq!(sizes(&site), ["2", "2"]);
+}
+
+#[test]
 fn a_restart_that_is_put_off_leaves_roles_and_dependants_stale() {
     let site = site_with("");
     site.up();

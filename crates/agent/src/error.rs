@@ -125,6 +125,8 @@ pub(crate) enum StepError {
          file, apply that, and put it back"
     )]
     Erased(String),
+    #[error("the time of {0} ran out first, and its data is erased")]
+    ErasedAlready(String),
     #[error("the data directory {0} is missing. Put it back, or create it to begin with no data")]
     DataMissing(PathBuf),
     #[error("{0} holds files, which a mount would hide. Move them to the data directory")]

@@ -81,11 +81,15 @@ impl Control {
                 (held != Digest::of(&bytes)).then_some((host, link, bytes))
             }))
         });
-        let writes = due.await?.into_iter().map(async |(host, link, bytes)| {
-            let outcome = write(&link, bytes).await;
-            (outcome.inspect_err(|why| tracing::warn!(%host, "its ledger is out of date: {why}")))
+        let writes = due
+            .await?
+            .into_iter()
+            .map(|(host, link, bytes)| async move {
+                let outcome = write(&link, bytes).await;
+                (outcome
+                    .inspect_err(|why| tracing::warn!(%host, "its ledger is out of date: {why}")))
                 .is_ok()
-        });
+            });
         Ok(join_all(writes).await.into_iter().all(|written| written))
     }
 }

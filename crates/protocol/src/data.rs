@@ -7,6 +7,9 @@ use howdah_model::{ClusterName, HostName, RoleId, RoleType, Sid};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+/// The code of the warning that a host's data was left as it is.
+pub const OUT_OF_REACH: &str = "data-out-of-reach";
+
 /// The extended attribute in which a data directory names its [`Owner`].
 pub const LABEL: &str = "user.howdah.owner";
 
@@ -83,14 +86,28 @@ pub struct Lot {
     pub asked_at: i64,
     pub phase: Phase,
     pub seconds_left: u64,
-    /// What has stayed in place, and why.
-    pub spared: Vec<String>,
+    pub spared: Vec<Spared>,
+}
+
+/// A directory whose content has to stay. This is stored data: see docs/architecture.md.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spared {
+    pub path: PathBuf,
+    pub why: String,
+}
+
+impl fmt::Display for Spared {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} stays: {}", self.path.display(), self.why)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Phase {
     Entering,
+    /// All of it has had to stay, so no time runs and its role can return.
+    Spared,
     /// Only now does its time run.
     Held,
     /// A restore has been asked for, and has moved nothing yet.
@@ -114,7 +131,7 @@ pub struct DataRequest {
     /// Only on this host. A restore takes none.
     #[serde(default)]
     pub host: Option<HostName>,
-    /// How long deleted data stays in quarantine. The default is a week.
+    /// How long deleted data stays in quarantine from now, also if it is there already. The default is a week.
     #[serde(default)]
     pub seconds: Option<u64>,
 }

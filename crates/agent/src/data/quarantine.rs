@@ -6,13 +6,13 @@ use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use howdah_protocol::data::{Lot, Owner, Phase, Seizure};
+use howdah_protocol::data::{Lot, Owner, Phase, Seizure, Spared};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
 use super::countdown::Countdown;
 use super::labels::OwnGround;
-use super::seizure::{self, Seized, Spared};
+use super::seizure::{self, Seized};
 use super::tree::holds_files;
 use crate::disk;
 use crate::error::{FileError, StepError, describe};
@@ -67,7 +67,7 @@ impl Quarantine {
 
     pub(crate) fn lots(&self) -> Result<Vec<Lot>, FileError> {
         let lot = |record: Record| Lot {
-            spared: record.still_spared(),
+            spared: record.still_spared().cloned().collect(),
             owner: record.seizure.owner,
             asked_at: record.seizure.asked_at,
             phase: record.phase,
@@ -89,8 +89,12 @@ impl Quarantine {
         }
         let mut record = match disk::load::<Record>(&path)? {
             Some(record) if record.seizure.asked_at == seizure.asked_at => record,
+            // What roles share can be deleted again. A role would seem to have its data back.
+            Some(earlier) if earlier.is_lost() => {
+                return Err(StepError::ErasedAlready(owner.to_string()));
+            }
             // What an earlier deletion has moved already must not be forgotten.
-            Some(earlier) if earlier.phase != Phase::Erased => Record {
+            Some(earlier) if !matches!(earlier.phase, Phase::Erased | Phase::Spared) => Record {
                 seizure: seizure.clone(),
                 phase: Phase::Entering,
                 ..earlier
@@ -109,13 +113,36 @@ impl Quarantine {
             })
             .await?;
             record.countdown = Countdown::of(Duration::from_secs(seizure.seconds));
-            record.advance(Phase::Held, &path)?;
+            let phase = match record.seized.is_empty() && !record.spared.is_empty() {
+                true => Phase::Spared,
+                false => Phase::Held,
+            };
+            if phase == Phase::Spared && owner.role.is_none() {
+                self.spare_roles_in(host, owner).await?;
+            }
+            record.advance(phase, &path)?;
             self.changed.notify_one();
         }
-        match record.still_spared() {
+        match Vec::from_iter(record.still_spared().map(Spared::to_string)) {
             spared if spared.is_empty() => Ok(()),
             spared => Err(StepError::Spared(spared.join("; "))),
         }
+    }
+
+    /// A role with no data of its own has it in what it shares, and must not count as erased.
+    async fn spare_roles_in(&self, host: &Host, shared: &Owner) -> Result<(), FileError> {
+        let owners = self.all()?.into_iter().map(|record| record.seizure.owner);
+        for owner in owners.filter(|it| it.role.is_some() && it.is_of_service_of(shared)) {
+            let path = self.path_of(&owner);
+            let _turn = host.turn_at(&path).await;
+            let record = disk::load::<Record>(&path)?;
+            if let Some(mut record) =
+                record.filter(|it| it.phase == Phase::Held && it.seized.is_empty())
+            {
+                record.advance(Phase::Spared, &path)?;
+            }
+        }
+        Ok(())
     }
 
     /// Puts the data back where it was.
@@ -193,7 +220,7 @@ impl Quarantine {
                 record.erase(host, &path).await?;
                 tracing::info!("erased the data of {owner}, whose quarantine is over");
             }
-            Phase::Entering | Phase::Recalled | Phase::Leaving | Phase::Erased => {}
+            Phase::Entering | Phase::Spared | Phase::Recalled | Phase::Leaving | Phase::Erased => {}
         }
         Ok(None)
     }
@@ -216,9 +243,13 @@ impl Record {
     }
 
     /// Less what someone has cleared away since.
-    fn still_spared(&self) -> Vec<String> {
-        let left = self.spared.iter().filter(|it| holds_files(&it.path));
-        left.map(Spared::to_string).collect()
+    fn still_spared(&self) -> impl Iterator<Item = &Spared> {
+        self.spared.iter().filter(|it| holds_files(&it.path))
+    }
+
+    fn is_lost(&self) -> bool {
+        self.phase == Phase::Erasing
+            || self.phase == Phase::Erased && self.seizure.owner.role.is_some()
     }
 
     /// It works on a full disk, which erasing may be the only way to mend.

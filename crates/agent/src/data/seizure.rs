@@ -2,10 +2,10 @@
 //!
 //! Each function can be cut short anywhere and then repeated.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
-use howdah_protocol::data::{Doomed, Owner, Seizure};
+use howdah_protocol::data::{Doomed, Owner, Seizure, Spared};
 use serde::{Deserialize, Serialize};
 
 use super::labels::{Label, OwnGround};
@@ -24,19 +24,6 @@ pub(super) struct Seized {
     quarantine: PathBuf,
     /// Present if the pack names this one file in `dir`.
     only: Option<PathBuf>,
-}
-
-/// A directory whose content has to stay. This is stored data: see docs/architecture.md.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Spared {
-    pub path: PathBuf,
-    why: String,
-}
-
-impl fmt::Display for Spared {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} stays: {}", self.path.display(), self.why)
-    }
 }
 
 pub(super) fn prove(seizure: &Seizure, ground: &OwnGround) -> (Vec<Seized>, Vec<Spared>) {

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use howdah_client::Client;
 use howdah_model::{ClusterName, HostName, Sid};
-use howdah_protocol::data::{DataAction, DataRequest, DataState};
+use howdah_protocol::data::{DataAction, DataRequest, DataState, OUT_OF_REACH};
 use serde_json::json;
 
 use super::Scope;
 use super::edit::Applying;
 use crate::terminal::Terminal;
-use crate::terminal::text::Text;
+use crate::terminal::text::{Text, plain};
 use crate::view::{self, some_of};
 use crate::{Exit, Result, connect};
 
@@ -33,7 +33,7 @@ enum Action {
         /// Only on this host
         #[arg(long)]
         host: Option<HostName>,
-        /// How long it can still be restored [default: 7d]
+        /// How long it can still be restored, also if it is in quarantine already [default: 7d]
         #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
         after: Option<Duration>,
         #[command(flatten)]
@@ -44,7 +44,7 @@ enum Action {
         #[arg(required_unless_present = "all")]
         service: Option<Sid>,
         /// Of every service
-        #[arg(long, conflicts_with_all = ["service", "host", "dry_run"])]
+        #[arg(long, conflicts_with_all = ["service", "host"])]
         all: bool,
         /// Only on this host
         #[arg(long)]
@@ -96,7 +96,12 @@ impl Data {
             }
         };
         let plan = client.plan_data(&service, cluster, &request)?;
-        applying.carry_out(&client, terminal, &format!("the data of {service}"), plan)
+        let misses_some =
+            !applying.dry_run && plan.warnings.iter().any(|it| it.code == OUT_OF_REACH);
+        match applying.carry_out(&client, terminal, &format!("the data of {service}"), plan)? {
+            Exit::Done if misses_some => Ok(Exit::DoneWithWarnings),
+            exit => Ok(exit),
+        }
     }
 }
 
@@ -123,6 +128,8 @@ fn request(action: DataAction, host: Option<HostName>) -> DataRequest {
     }
 }
 
+const EMPTY: &str = "The quarantine is empty.";
+
 /// Asks once, and runs a job for each service.
 fn purge_all(
     client: &Client,
@@ -133,8 +140,15 @@ fn purge_all(
     let mut held = client.kept_data(cluster)?;
     held.retain(|kept| matches!(kept.state, DataState::Quarantined | DataState::Erasing));
     let services = BTreeSet::from_iter(held.iter().map(|it| (&it.remains.service, &it.cluster)));
-    if services.is_empty() {
-        terminal.say("The quarantine is empty.");
+    if applying.dry_run {
+        let text = match held.is_empty() {
+            true => Text::of([plain(EMPTY)]),
+            false => view::data::list(&held),
+        };
+        terminal.result(&held, &text)?;
+        return Ok(Exit::Done);
+    } else if services.is_empty() {
+        terminal.say(EMPTY);
     } else {
         terminal.progress(&view::data::list(&held));
         let names = some_of(services.iter().map(|(service, _)| service));

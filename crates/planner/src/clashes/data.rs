@@ -223,7 +223,9 @@ impl<'a> Clashes<'a> {
             diagnostics
                 .error(place, "data-clash", message)
                 .hint("give each its own directory; local hosts share one file system, so use `hostConfig`");
-        } else if owner.instance.disposal.is_some_and(|it| !it.erased) {
+        } else if owner.instance.disposal.is_some_and(|it| !it.erased)
+            && !self.snapshot.has_spared(owner.instance)
+        {
             let message = format!(
                 "{intruder} would keep data in {directory}, where that of {owner} is in quarantine"
             );

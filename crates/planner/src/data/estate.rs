@@ -80,12 +80,15 @@ impl<'a> Estate<'a> {
             .filter_map(|it| it.instance)
     }
 
-    pub(crate) fn remains(&self) -> Remains {
+    /// Less the directories that `lot` has had to spare.
+    pub(crate) fn remains(&self, lot: Option<&Lot>) -> Remains {
+        let spared = || lot.iter().flat_map(|lot| &lot.spared);
+        let dirs = (self.dirs.iter()).filter(|dir| spared().all(|it| it.path != dir.path));
         Remains {
             service: self.service.sid.clone(),
             role_type: self.instance.map(|instance| instance.role_type.clone()),
             host: self.host.name.clone(),
-            directories: Vec::from_iter(self.dirs.iter().map(|it| it.path.display().to_string())),
+            directories: Vec::from_iter(dirs.map(|it| it.path.display().to_string())),
         }
     }
 

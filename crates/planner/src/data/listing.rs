@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use howdah_model::HostName;
-use howdah_protocol::data::{DataState, KeptData, Lot, Phase};
+use howdah_protocol::data::{DataState, KeptData, Lot, Phase, Spared};
 
 use super::Estate;
 use crate::{ClusterState, Leaver, Packs};
@@ -36,7 +36,7 @@ pub fn kept_data(
         let lot = lot.filter(is_current);
         let standing = match (lot.map(|lot| lot.phase), estate.disposal) {
             (Some(Phase::Erased), _) if lot.is_some_and(|lot| lot.spared.is_empty()) => continue,
-            (Some(Phase::Erased), _) => DataState::Kept,
+            (Some(Phase::Erased | Phase::Spared), _) => DataState::Kept,
             (Some(Phase::Held), _) => DataState::Quarantined,
             (Some(Phase::Erasing), _) => DataState::Erasing,
             (Some(Phase::Entering | Phase::Recalled | Phase::Leaving), _) => DataState::Pending,
@@ -48,11 +48,13 @@ pub fn kept_data(
         if !estate.dirs.is_empty() {
             kept.push(KeptData {
                 cluster: state.name.clone(),
-                remains: estate.remains(),
+                remains: estate.remains(lot.filter(|_| standing != DataState::Kept)),
                 state: standing,
                 seconds_left: (lot.filter(|lot| lot.phase == Phase::Held))
                     .map(|lot| lot.seconds_left),
-                spared: lot.map(|lot| lot.spared.clone()).unwrap_or_default(),
+                spared: (lot.iter().flat_map(|lot| &lot.spared))
+                    .map(Spared::to_string)
+                    .collect(),
             });
         }
     }

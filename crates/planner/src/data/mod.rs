@@ -10,7 +10,7 @@ mod requests;
 
 use howdah_model::cluster_file::ClusterFile;
 use howdah_model::{Diagnostics, HostName, Place, Sid};
-use howdah_protocol::data::Owner;
+use howdah_protocol::data::{OUT_OF_REACH, Owner, Phase};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::estate::Estate;
@@ -64,37 +64,48 @@ impl ClusterState {
         lists.flat_map(|(sid, instances)| instances.iter_mut().map(move |one| (sid, one)))
     }
 
-    /// Deletes the data of a service's removed roles. What is deleted already keeps its time.
+    /// Deletes the data of a service's removed roles. What is deleted already keeps its time, unless
+    /// `is_renewed` says otherwise.
+    ///
+    /// A host that is out of reach is left out, or its data would go long after it was asked for.
     fn dispose(
         &mut self,
         (sid, place): (&Sid, &Place),
         host: Option<&HostName>,
         seconds: u64,
+        is_renewed: impl Fn(&Instance, Disposal) -> bool,
         snapshot: &Snapshot,
         diagnostics: &mut Diagnostics,
     ) {
         for (_, instance) in self.former_instances_mut().filter(|(own, instance)| {
             *own == sid
-                && instance.disposal.is_none()
+                && (instance.disposal).is_none_or(|old| !old.erased && is_renewed(instance, old))
                 && host.is_none_or(|host| host.matches(instance.host.as_str()))
         }) {
+            if !snapshot.can_reach(&instance.host) {
+                warn_out_of_reach(instance, place, diagnostics);
+                continue;
+            }
+            // No two deletions may have one time, whatever the clock says.
+            let earliest = instance.disposal.map_or(i64::MIN, |old| old.asked_at + 1);
             instance.disposal = Some(Disposal {
-                asked_at: snapshot.now_millis,
+                asked_at: snapshot.now_millis.max(earliest),
                 seconds,
                 erased: false,
             });
-            if !snapshot.inventories.contains_key(&instance.host) {
-                let Instance {
-                    role_type, host, ..
-                } = instance;
-                let message =
-                    format!("{host} is out of reach, so the data of its {role_type} stays for now");
-                diagnostics
-                    .warning(place, "data-out-of-reach", message)
-                    .hint("it goes with the first plan that has the host connected and in the cluster");
-            }
         }
     }
+}
+
+fn warn_out_of_reach(instance: &Instance, place: &Place, diagnostics: &mut Diagnostics) {
+    let Instance {
+        role_type, host, ..
+    } = instance;
+    let message =
+        format!("{host} is out of reach, so the data of its {role_type} is left as it is");
+    diagnostics
+        .warning(place, OUT_OF_REACH, message)
+        .hint("repeat this once the host is connected and in the cluster");
 }
 
 /// Carries out the file's `deleteData`.
@@ -114,11 +125,20 @@ pub(crate) fn dispose_as_declared(
                 .suggest(sid.as_str(), known);
         }
         let named = (&sid.value, &sid.place);
-        state.dispose(named, None, *seconds, snapshot, diagnostics);
+        // It must not cut short a time that a command has given since.
+        let is_longer = |_: &_, old: Disposal| *seconds > old.seconds;
+        state.dispose(named, None, *seconds, is_longer, snapshot, diagnostics);
     }
 }
 
 impl Snapshot {
+    /// Whether a deletion has had to leave all of its data in place.
+    pub(crate) fn has_spared(&self, instance: &Instance) -> bool {
+        let held = self.inventories.get(&instance.host);
+        let mut lots = held.into_iter().flat_map(|held| &held.quarantine);
+        lots.any(|lot| lot.owner.role == Some(instance.id) && lot.phase == Phase::Spared)
+    }
+
     /// Brings the state up to date with what the hosts have erased by themselves.
     pub fn note_erasures(&mut self) {
         let Some(state) = &mut self.state else { return };

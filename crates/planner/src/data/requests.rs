@@ -1,12 +1,13 @@
 //! Plans to delete, restore and purge the data of one service.
 
 use howdah_model::cluster_file::{DEFAULT_QUARANTINE_SECONDS, QUARANTINE_SECONDS};
-use howdah_model::{Diagnostic, Diagnostics, Sid, UserName};
+use howdah_model::{Diagnostic, Diagnostics, HostName, Sid, UserName};
 use howdah_protocol::data::{DataAction, DataRequest};
 
+use super::warn_out_of_reach;
 use crate::edit::Change;
 use crate::plan::plan_changes;
-use crate::{ClusterState, Operation, Plan, Snapshot, plan_operation};
+use crate::{ClusterState, Instance, Operation, Plan, Snapshot, plan_operation};
 
 pub fn plan_data(
     state: &ClusterState,
@@ -30,7 +31,15 @@ pub fn plan_data(
         DataAction::Delete => {
             let seconds = request.seconds.unwrap_or(DEFAULT_QUARANTINE_SECONDS);
             let named = (sid, &place);
-            state.dispose(named, host.as_ref(), seconds, snapshot, &mut diagnostics);
+            let is_renewed = |one: &_, _| request.seconds.is_some() || snapshot.has_spared(one);
+            state.dispose(
+                named,
+                host.as_ref(),
+                seconds,
+                is_renewed,
+                snapshot,
+                &mut diagnostics,
+            );
             let mut leavers = snapshot.leavers_of(sid);
             leavers.retain(|it| {
                 host.iter()
@@ -44,11 +53,28 @@ pub fn plan_data(
             }
             Operation::DeleteData
         }
-        DataAction::Purge => Operation::PurgeData(sid.clone(), host),
+        DataAction::Purge => {
+            let held = removed(&state, sid, host.as_ref())
+                .filter(|one| one.disposal.is_some_and(|it| !it.erased));
+            for instance in held.filter(|one| !snapshot.can_reach(&one.host)) {
+                warn_out_of_reach(instance, &place, &mut diagnostics);
+            }
+            Operation::PurgeData(sid.clone(), host)
+        }
     };
     let mut plan = plan_operation(&state, &operation, snapshot)?;
     plan.warnings.extend(diagnostics.into_sorted());
     Ok(plan)
+}
+
+fn removed<'a>(
+    state: &'a ClusterState,
+    sid: &'a Sid,
+    host: Option<&'a HostName>,
+) -> impl Iterator<Item = &'a Instance> {
+    let of_service = (state.former_instances()).filter(move |(service, _)| service.sid == *sid);
+    let instances = of_service.map(|(_, instance)| instance);
+    instances.filter(move |one| host.is_none_or(|host| host.matches(one.host.as_str())))
 }
 
 fn check(
@@ -102,20 +128,17 @@ fn check(
             Some(_) => Ok(()),
         };
     }
-    let removed = state.former_instances().filter(|(service, instance)| {
-        service.sid == *sid && (host.as_ref()).is_none_or(|it| it.matches(instance.host.as_str()))
-    });
-    let disposals = Vec::from_iter(removed.map(|(_, instance)| instance.disposal));
+    let removed = Vec::from_iter(removed(state, sid, host.as_ref()));
     let place = host.as_ref().map(|host| format!(" on `{host}`"));
     let place = place.unwrap_or_default();
-    if disposals.is_empty() {
+    if removed.is_empty() {
         let hint = "only the data of removed roles can go: take them out of the cluster file first";
         refuse(
             "not-removed",
             &format!("{sid} has no removed role{place}"),
             hint,
         )
-    } else if *action == DataAction::Purge && disposals.iter().all(Option::is_none) {
+    } else if *action == DataAction::Purge && removed.iter().all(|one| one.disposal.is_none()) {
         let hint = format!("`howdah data delete {sid}` puts it there");
         refuse(
             "not-deleted",

@@ -73,7 +73,7 @@ impl<'a> Scheduler<'a> {
         let mut lots = self.snapshot.inventories[host].quarantine.iter();
         let mut changes = self.data.iter();
         is_local
-            && (lots.any(|lot| lot.phase != Phase::Erased)
+            && (lots.any(|lot| !matches!(lot.phase, Phase::Erased | Phase::Spared))
                 || changes.any(|it| it.action == DataAction::Delete && it.remains.host == *host))
     }
 
@@ -97,7 +97,8 @@ impl<'a> Scheduler<'a> {
                 let Some(directive) = due(self, estate, lot, &estates) else {
                     continue;
                 };
-                let (sid, remains) = (&estate.service.sid, estate.remains());
+                let remains = estate.remains(lot.filter(|_| action != DataAction::Delete));
+                let sid = &estate.service.sid;
                 let (tasks, title) = match &remains.role_type {
                     Some(role) => (&mut of_roles, format!("{verb} the data of {sid} {role}")),
                     None => (&mut shared, format!("{verb} the shared data of {sid}")),

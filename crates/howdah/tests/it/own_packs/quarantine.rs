@@ -226,12 +226,38 @@ fn data_with_no_label_goes_only_from_a_local_hosts_root_and_else_stays_listed() 
     assert_eq!(files_under(&inside), [] as [PathBuf; 0]);
     assert_eq!(site.read("outside/data"), "formatted\n");
 
-    site.idle_and("", "");
-    site.up();
+    site.succeed("plan demo.yaml --check");
     assert_eq!(site.data_states(), [DataState::Kept]);
     assert_mentions(&site.succeed("data list"), why);
-    fs::remove_file(outside.join("data")).unwrap();
-    assert_eq!(site.data_states(), []);
+
+    site.idle_and(
+        &BOTH.replace("[a, b]}, config: {colour: red}", &format!("b}}, {on_b}")),
+        "",
+    );
+    site.succeed("up demo.yaml --yes");
+    assert_eq!((site.runs("format"), site.data_states()), (2, vec![]));
+}
+
+#[test]
+fn a_quarantine_can_be_given_more_time_and_a_host_that_has_left_is_passed_over() {
+    let site = Site::with_vault();
+    site.cluster("a", "{}");
+    site.succeed("up demo.yaml --yes");
+    let ran = site
+        .run("data delete vault1 --after 1h --yes")
+        .expect_exit(3);
+    assert_mentions(&ran.stderr, ["b is out of reach"]);
+    site.succeed("data delete vault1 --host a --after 30d --yes");
+    site.succeed("data delete vault1 --host a --yes");
+    assert_mentions(
+        &site.succeed("data purge --all --dry-run"),
+        ["erased in 29 days"],
+    );
+
+    site.cluster("a, b", "{}");
+    site.up();
+    assert_eq!(site.read(site.vault_on("b").join("data")), "formatted\n");
+    assert!(holds(&site.vault_on("a"), "formatted\n"));
 }
 
 #[test]
@@ -277,7 +303,13 @@ fn only_what_a_label_or_the_packs_marker_proves_is_deleted() {
     assert_mentions(&warnings, reasons);
     assert_mentions(&site.succeed("data list"), reasons);
     site.succeed("plan demo.yaml --check");
+    assert!(
+        !site
+            .succeed("data purge db1 --dry-run")
+            .contains("unmarked")
+    );
     site.succeed("data purge db1 --yes");
+    assert_mentions(&site.succeed("data list"), reasons);
     assert_eq!(site.read("inherited/file"), "inherited");
     assert_eq!(site.read("unmarked/file"), "unmarked");
     for gone in [

@@ -239,12 +239,13 @@ stages:
 - type: Start
   taskGroups:
   - !<Role> {roleType: KAFKA_CONTROLLER, operation: Start}
-  - !<Run> {name: settle the quorum, roleType: KAFKA_CONTROLLER, command: [*settle, *controller, *voters, *inSync]}
+  - !<Run> {name: settle the quorum, roleType: KAFKA_CONTROLLER, ifChanged: true, command: [*settle, *controller, *voters, *inSync]}
   - !<Role> {roleType: KAFKA_COMBINED, operation: Start, timeoutMinutes: 60}
   # One that leaves has yet to be drained, and votes for as long as it runs.
   - !<Run>
     name: settle the quorum of combined nodes
     roleType: KAFKA_COMBINED
+    ifChanged: true
     command: [*settle, *controller, *voters, *inSync, --keep-leavers]
   - !<Role> {roleType: KAFKA_BROKER, operation: Start, timeoutMinutes: 60}
 

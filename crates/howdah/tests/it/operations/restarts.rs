@@ -153,6 +153,11 @@ fn kafka_restarts_its_leading_controller_last_and_loses_no_write() {
 /// On so little data a broker catches up at once, so the restart has not shown that.
 fn the_rules_of_brokers_notice_a_missing_replica(site: &Site) {
     let [victim, other] = ["node1", "node2"].map(|host| site.role("KAFKA_BROKER", host));
+    let all_in_sync = || {
+        let broker = &other.endpoints["client"];
+        site.run(&format!("exec kafka1 -- all-in-sync.sh {broker}"))
+    };
+    all_in_sync().expect_exit(0);
     let disk = site.root_of("node1").join("var/lib/kafka1/topics");
     kill(victim.pid.unwrap());
     // Without its disk it cannot return.
@@ -170,6 +175,7 @@ fn the_rules_of_brokers_notice_a_missing_replica(site: &Site) {
             .contains("has not caught up")
             .then(|| answer.expect_exit(1))
     });
+    all_in_sync().expect_exit(1);
     let refusal = rule("broker-can-stop", other.id).expect_exit(1).stdout;
     assert!(refusal.contains("cannot spare it"), "{refusal}");
     rule("broker-can-stop", victim.id).expect_exit(0);

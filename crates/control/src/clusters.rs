@@ -77,6 +77,8 @@ impl Control {
             found.upgrade = service.upgrade_status(&milestones);
             services.push(found);
         }
+        self.add_leavers(state, &packs, &milestones, &mut services)
+            .await?;
         Ok((services, self.host_statuses(state).await?))
     }
 

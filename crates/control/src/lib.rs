@@ -20,6 +20,7 @@ mod export;
 mod hosts;
 mod jobs;
 mod joining;
+mod leavers;
 mod ledgers;
 mod library;
 mod link;

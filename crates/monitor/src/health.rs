@@ -45,11 +45,14 @@ pub fn service_status(
     let certificates = service.certificates.as_ref();
     let expiry = certificates.and_then(|all| expiry_warning(all, now));
     ailments.extend(expiry.clone().map(|news| (Health::Warning, news)));
+    let is_vacant = roles.is_empty() && !pack.roles.is_empty();
+    let vacancy = is_vacant.then(|| "none of its roles is placed on a host".to_owned());
+    ailments.extend(vacancy.clone().map(|news| (Health::Down, news)));
     let worst = ailments.iter().map(|(health, _)| *health).max();
     ailments.retain(|(health, _)| Some(*health) == worst);
     let reasons = Vec::from_iter(ailments.into_iter().map(|(_, reason)| reason));
     ServiceStatus {
-        warnings: Vec::from_iter(expiry),
+        warnings: Vec::from_iter(expiry.into_iter().chain(vacancy)),
         cluster: state.name.clone(),
         name: service.sid.clone(),
         pack: service.pack.name.clone(),
@@ -188,6 +191,7 @@ fn role_status(
         }),
         maintenance: state.hosts[&instance.host].maintenance.is_some(),
         decommission: (instance.commission.withdrawn).then_some(Decommission::Draining),
+        leaving: false,
         endpoints: instance
             .endpoints
             .iter()

@@ -124,6 +124,8 @@ roles:
       yarn_containers: {read: ContainersRunning}
       jvm_heap_percent: {read: MemHeapUsedM, percentOf: MemHeapMaxM}
   summaryPolicy: SOME
+  # Its directories hold only caches, logs and the files of running containers, so a move copies none.
+  operations: [{type: MoveRole, directives: []}]
   autoAssign:
   - advice: !<EachNode> {}
   validation:

@@ -2,6 +2,8 @@
 
 use axum::Json;
 use axum::extract::{DefaultBodyLimit, State};
+use axum::http::header;
+use axum::response::IntoResponse;
 use howdah_control::Control;
 use howdah_model::{ClusterName, HostName, Sid};
 use howdah_protocol::client::ClientFiles;
@@ -20,7 +22,7 @@ use crate::extract::{Body, Caller, Path, Query};
 use crate::jobs::Page;
 use crate::packs::Language;
 use crate::services::{InPath, Named, OnHost};
-use crate::{MAX_UPLOAD_BYTES, Reply, Routes};
+use crate::{Failure, MAX_UPLOAD_BYTES, Reply, Routes};
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
@@ -33,6 +35,7 @@ pub(crate) fn routes() -> Routes {
         .routes(routes!(compare_versions))
         .routes(routes!(plan_revert))
         .routes(routes!(client_files))
+        .routes(routes!(client_archive))
         .routes(routes!(export_file))
         .routes(routes!(find_drift))
 }
@@ -162,6 +165,18 @@ async fn client_files(
 ) -> Reply<ClientFiles> {
     let host = on.host.as_deref();
     Ok(Json(control.client_files(&caller, &service, host).await?))
+}
+
+/// The same files as a `.tar.gz` archive, with the variables in `client.env`.
+#[utoipa::path(get, path = "/services/{service}/client/archive", tag = "services", params(InPath, Scope, OnHost), responses((status = OK, description = "The archive", content_type = "application/gzip")))]
+async fn client_archive(
+    State(control): State<Control>,
+    caller: Caller,
+    Named(service): Named,
+    Query(on): Query<OnHost>,
+) -> Result<impl IntoResponse, Failure> {
+    let archive = control.client_archive(&caller, &service, on.host.as_deref());
+    Ok(([(header::CONTENT_TYPE, "application/gzip")], archive.await?))
 }
 
 /// The cluster file of what is running, with placeholders for secrets.

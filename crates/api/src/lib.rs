@@ -10,6 +10,7 @@ mod document;
 mod extract;
 mod failure;
 mod hosts;
+mod installing;
 mod jobs;
 mod packs;
 mod services;
@@ -90,6 +91,7 @@ fn user_routes() -> Routes {
         config::routes(),
         data::routes(),
         topology::routes(),
+        installing::routes(),
         upgrades::routes(),
         packs::routes(),
         bundles::routes(),

@@ -1,14 +1,16 @@
 //! Routes for one service.
 
 use std::collections::BTreeSet;
+use std::num::ParseIntError;
 
 use axum::Json;
 use axum::extract::{FromRequestParts, State};
 use axum::http::request::Parts;
-use howdah_control::{Control, ServiceAction, ServiceName};
+use howdah_control::{Control, ServiceAction, ServiceName, Switch};
 use howdah_model::{RoleId, Sid};
 use howdah_protocol::link::RoleLog;
 use howdah_protocol::plan::{Plan, Submitted};
+use howdah_protocol::service::{RoleLink, ServiceDetails};
 use howdah_protocol::status::{ClientSettings, Secret};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -22,9 +24,13 @@ const DEFAULT_TAIL: usize = 100;
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
+        .routes(routes!(show_service))
+        .routes(routes!(role_links))
         .routes(routes!(start_service))
         .routes(routes!(stop_service))
         .routes(routes!(restart_service))
+        .routes(routes!(rehearse_start))
+        .routes(routes!(rehearse_stop))
         .routes(routes!(rehearse_restart))
         .routes(routes!(client_settings))
         .routes(routes!(show_secret))
@@ -88,33 +94,24 @@ impl Outages {
     }
 }
 
-/// Start the roles that do not run.
-#[utoipa::path(post, path = "/services/{service}/start", tag = "services", params(InPath, Scope, Outages), responses((status = OK, description = "The job", body = Submitted)))]
-async fn start_service(
-    State(control): State<Control>,
-    caller: Caller,
-    Named(service): Named,
-    Query(outages): Query<Outages>,
-) -> Reply<Submitted> {
-    Ok(Json(
-        control
-            .operate(&caller, &service, ServiceAction::Start, outages.names())
-            .await?,
-    ))
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Chosen {
+    /// Only the instances with these ids, separated by commas.
+    roles: Option<String>,
 }
 
-/// Stop every role.
-#[utoipa::path(post, path = "/services/{service}/stop", tag = "services", params(InPath, Scope), responses((status = OK, description = "The job", body = Submitted)))]
-async fn stop_service(
-    State(control): State<Control>,
-    caller: Caller,
-    Named(service): Named,
-) -> Reply<Submitted> {
-    Ok(Json(
-        control
-            .operate(&caller, &service, ServiceAction::Stop, BTreeSet::new())
-            .await?,
-    ))
+impl Chosen {
+    fn ids(&self) -> Result<Option<BTreeSet<RoleId>>, Failure> {
+        let ids = (self.roles.as_ref()).map(|list| list.split(',').map(str::parse).collect());
+        (ids.transpose()).map_err(|_: ParseIntError| {
+            Failure::new("invalid-request", "`roles` is not a list of ids")
+        })
+    }
+
+    fn action(&self, switch: Switch, on_all: ServiceAction) -> Result<ServiceAction, Failure> {
+        Ok((self.ids()?).map_or(on_all, |ids| ServiceAction::Chosen(switch, ids)))
+    }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -134,36 +131,112 @@ impl Which {
     }
 }
 
+/// A service's authentication, dependants and groups.
+#[utoipa::path(get, path = "/services/{service}", tag = "services", params(InPath, Scope), responses((status = OK, description = "The service", body = ServiceDetails)))]
+async fn show_service(
+    State(control): State<Control>,
+    caller: Caller,
+    Named(service): Named,
+) -> Reply<ServiceDetails> {
+    Ok(Json(control.service_details(&caller, &service).await?))
+}
+
+/// The web pages of its roles.
+#[utoipa::path(get, path = "/services/{service}/links", tag = "services", params(InPath, Scope, Chosen), responses((status = OK, description = "The links", body = [RoleLink])))]
+async fn role_links(
+    State(control): State<Control>,
+    caller: Caller,
+    Named(service): Named,
+    Query(chosen): Query<Chosen>,
+) -> Reply<Vec<RoleLink>> {
+    let only = chosen.ids()?;
+    Ok(Json(control.role_links(&caller, &service, only).await?))
+}
+
+/// Start the roles that do not run.
+#[utoipa::path(post, path = "/services/{service}/start", tag = "services", params(InPath, Scope, Outages, Chosen), responses((status = OK, description = "The job", body = Submitted)))]
+async fn start_service(
+    State(control): State<Control>,
+    caller: Caller,
+    Named(service): Named,
+    Query(outages): Query<Outages>,
+    Query(chosen): Query<Chosen>,
+) -> Reply<Submitted> {
+    let action = chosen.action(Switch::Start, ServiceAction::Start)?;
+    let answer = control.operate(&caller, &service, action, outages.names());
+    Ok(Json(answer.await?))
+}
+
+/// What a start would do now, step by step. Nothing is carried out.
+#[utoipa::path(post, path = "/services/{service}/start/rehearsal", tag = "services", params(InPath, Scope, Outages, Chosen), responses((status = OK, description = "The plan, which has no id", body = Plan)))]
+async fn rehearse_start(
+    State(control): State<Control>,
+    caller: Caller,
+    Named(service): Named,
+    Query(outages): Query<Outages>,
+    Query(chosen): Query<Chosen>,
+) -> Reply<Plan> {
+    let action = chosen.action(Switch::Start, ServiceAction::Start)?;
+    let answer = control.rehearse(&caller, &service, action, outages.names());
+    Ok(Json(answer.await?))
+}
+
+/// Stop every role.
+#[utoipa::path(post, path = "/services/{service}/stop", tag = "services", params(InPath, Scope, Outages, Chosen), responses((status = OK, description = "The job", body = Submitted)))]
+async fn stop_service(
+    State(control): State<Control>,
+    caller: Caller,
+    Named(service): Named,
+    Query(outages): Query<Outages>,
+    Query(chosen): Query<Chosen>,
+) -> Reply<Submitted> {
+    let action = chosen.action(Switch::Stop, ServiceAction::Stop)?;
+    let answer = control.operate(&caller, &service, action, outages.names());
+    Ok(Json(answer.await?))
+}
+
+/// What a stop would do now, step by step. Nothing is carried out.
+#[utoipa::path(post, path = "/services/{service}/stop/rehearsal", tag = "services", params(InPath, Scope, Outages, Chosen), responses((status = OK, description = "The plan, which has no id", body = Plan)))]
+async fn rehearse_stop(
+    State(control): State<Control>,
+    caller: Caller,
+    Named(service): Named,
+    Query(outages): Query<Outages>,
+    Query(chosen): Query<Chosen>,
+) -> Reply<Plan> {
+    let action = chosen.action(Switch::Stop, ServiceAction::Stop)?;
+    let answer = control.rehearse(&caller, &service, action, outages.names());
+    Ok(Json(answer.await?))
+}
+
 /// Restart every role, one at a time where the pack allows.
-#[utoipa::path(post, path = "/services/{service}/restart", tag = "services", params(InPath, Scope, Outages, Which), responses((status = OK, description = "The job", body = Submitted)))]
+#[utoipa::path(post, path = "/services/{service}/restart", tag = "services", params(InPath, Scope, Outages, Chosen, Which), responses((status = OK, description = "The job", body = Submitted)))]
 async fn restart_service(
     State(control): State<Control>,
     caller: Caller,
     Named(service): Named,
     Query(outages): Query<Outages>,
+    Query(chosen): Query<Chosen>,
     Query(which): Query<Which>,
 ) -> Reply<Submitted> {
-    Ok(Json(
-        control
-            .operate(&caller, &service, which.action(), outages.names())
-            .await?,
-    ))
+    let action = chosen.action(Switch::Restart, which.action())?;
+    let answer = control.operate(&caller, &service, action, outages.names());
+    Ok(Json(answer.await?))
 }
 
 /// What a restart would do now, step by step. Nothing is carried out.
-#[utoipa::path(post, path = "/services/{service}/restart/rehearsal", tag = "services", params(InPath, Scope, Outages, Which), responses((status = OK, description = "The plan, which has no id", body = Plan)))]
+#[utoipa::path(post, path = "/services/{service}/restart/rehearsal", tag = "services", params(InPath, Scope, Outages, Chosen, Which), responses((status = OK, description = "The plan, which has no id", body = Plan)))]
 async fn rehearse_restart(
     State(control): State<Control>,
     caller: Caller,
     Named(service): Named,
     Query(outages): Query<Outages>,
+    Query(chosen): Query<Chosen>,
     Query(which): Query<Which>,
 ) -> Reply<Plan> {
-    Ok(Json(
-        control
-            .rehearse_restart(&caller, &service, which.action(), outages.names())
-            .await?,
-    ))
+    let action = chosen.action(Switch::Restart, which.action())?;
+    let answer = control.rehearse(&caller, &service, action, outages.names());
+    Ok(Json(answer.await?))
 }
 
 /// How to run the service's own client.

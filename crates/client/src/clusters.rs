@@ -7,6 +7,7 @@ use howdah_protocol::adoption::CompletedFile;
 use howdah_protocol::link::RoleLog;
 use howdah_protocol::plan::{Plan, PlanRequest, Recovery, Submitted};
 use howdah_protocol::status::{ClientSettings, ClusterSummary, Secret, Status};
+use serde::de::DeserializeOwned;
 
 use crate::transport::Call;
 use crate::{Client, Result};
@@ -84,6 +85,22 @@ impl Client {
     ) -> Result<Plan> {
         self.operation(service, &["restart", "rehearsal"], cluster, allow_outage)
             .query("stale", Some(only_stale))
+            .send()
+    }
+
+    /// Starts, stops or restarts these instances, or with none all. `action` ends the route, and so decides
+    /// whether the answer is a job or a rehearsal's plan.
+    pub fn switch_roles<T: DeserializeOwned>(
+        &self,
+        service: &Sid,
+        cluster: Option<&ClusterName>,
+        action: &[&str],
+        roles: &[RoleId],
+        allow_outage: &BTreeSet<String>,
+    ) -> Result<T> {
+        let ids = Vec::from_iter(roles.iter().map(RoleId::to_string));
+        self.operation(service, action, cluster, allow_outage)
+            .query("roles", (!ids.is_empty()).then(|| ids.join(",")))
             .send()
     }
 

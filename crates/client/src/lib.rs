@@ -9,6 +9,7 @@ mod config;
 mod data;
 mod error;
 mod hosts;
+mod installing;
 mod jobs;
 mod packs;
 mod sessions;

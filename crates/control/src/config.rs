@@ -6,7 +6,7 @@ use howdah_access::{Action, Operation, Principal, authorize};
 use howdah_engine::MAX_PAGE;
 use howdah_model::{PackName, suggestion};
 use howdah_pack::Dependency;
-use howdah_planner::{self as planner, Reader, ServiceRef};
+use howdah_planner::{self as planner, Reader};
 use howdah_protocol::config::{
     DependencyChoice, EditRequest, Explanation, ServiceConfig, SettingKey,
 };
@@ -107,21 +107,9 @@ impl Control {
             let digest = other.pack.digest;
             packs.insert(digest, self.records.pack(digest).await?);
         }
-        let candidates = |name: &PackName| {
-            let mut found = Vec::new();
-            for Cluster { state, .. } in &neighbours {
-                let elsewhere = Some(&state.name).filter(|name| **name != cluster.state.name);
-                let fitting = state.services.iter().filter(|other| {
-                    other.pack.name == *name
-                        || packs[&other.pack.digest].stand_in_for(name).is_some()
-                });
-                let others = fitting.filter(|other| elsewhere.is_some() || other.id != service.id);
-                found.extend(others.map(|other| ServiceRef {
-                    cluster: elsewhere.cloned(),
-                    sid: other.sid.clone(),
-                }));
-            }
-            found.iter().map(ToString::to_string).collect()
+        let candidates = |wanted: &PackName| {
+            let clusters = neighbours.iter().map(|other| &other.state);
+            planner::candidates_for(wanted, &cluster.state.name, &service.sid, clusters, &packs)
         };
         let choice = |dependency: &Dependency| DependencyChoice {
             dependency: dependency.details(&texts),

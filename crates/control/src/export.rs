@@ -7,7 +7,7 @@ use howdah_protocol::client::ClientFiles;
 use howdah_protocol::config::ExportedFile;
 
 use crate::services::instance_on;
-use crate::{Control, Error, Result, ServiceName, blocking};
+use crate::{Control, Error, Result, ServiceName, blocking, client_archive};
 
 impl Control {
     /// It names the secret items that are set, and logins, so it takes the right to apply it.
@@ -41,5 +41,19 @@ impl Control {
         blocking(move || planner::client_files(&cluster.state, &packs, &service, &instance))
             .await?
             .map_err(Error::Internal)
+    }
+
+    /// [`Self::client_files`] as a `.tar.gz` archive.
+    pub async fn client_archive(
+        &self,
+        principal: &Principal,
+        name: &ServiceName,
+        host: Option<&str>,
+    ) -> Result<Vec<u8>> {
+        let files = client_archive::files_of(&self.client_files(principal, name, host).await?)?;
+        let mut archive = Vec::new();
+        client_archive::tarball(&mut archive, &name.sid, &files)
+            .map_err(|error| Error::Internal(format!("cannot pack client settings: {error}")))?;
+        Ok(archive)
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use howdah_access::{Action, Operation, Principal};
-use howdah_model::{ClusterName, Sid};
-use howdah_planner::{self as planner, ClusterState, Snapshot};
+use howdah_model::{ClusterName, RoleId, Sid};
+use howdah_planner::{self as planner, ClusterState, Snapshot, Switch};
 use howdah_protocol::plan::{Plan, RoleAction, Submitted};
 
 use crate::changes::Change;
@@ -12,18 +12,20 @@ use crate::planning::refusal;
 use crate::records::Cluster;
 use crate::{Control, Error, Result, ServiceName, blocking};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ServiceAction {
     Start,
     Stop,
     Restart,
     RestartStale,
+    /// Only these instances.
+    Chosen(Switch, BTreeSet<RoleId>),
 }
 
 impl ServiceAction {
     /// With its name in the audit record, and the start of its job's title.
     fn on(self, sid: Sid) -> (&'static str, &'static str, planner::Operation) {
-        use planner::Operation::{Restart, RestartStale, Start, Stop};
+        use planner::Operation::{Chosen, Restart, RestartStale, Start, Stop};
         match self {
             Self::Start => ("service.start", "Start", Start(sid)),
             Self::Stop => ("service.stop", "Stop", Stop(sid)),
@@ -33,6 +35,14 @@ impl ServiceAction {
                 "Restart what is stale of",
                 RestartStale(sid),
             ),
+            Self::Chosen(switch, ids) => {
+                let (name, verb) = match switch {
+                    Switch::Start => ("role.start", "Start roles of"),
+                    Switch::Stop => ("role.stop", "Stop roles of"),
+                    Switch::Restart => ("role.restart", "Restart roles of"),
+                };
+                (name, verb, Chosen(sid, switch, ids))
+            }
         }
     }
 }
@@ -59,8 +69,8 @@ impl Control {
         self.access.perform(principal, audited, work).await
     }
 
-    /// What a restart would do now. Nothing is kept or carried out.
-    pub async fn rehearse_restart(
+    /// What an operation would do now. Nothing is kept or carried out.
+    pub async fn rehearse(
         &self,
         principal: &Principal,
         service: &ServiceName,
@@ -70,9 +80,9 @@ impl Control {
         let (cluster, service) = self.find_service(principal, service).await?;
         let checked = Operation::new("service.rehearse", Action::Operate, cluster.resource());
         self.access.check(principal, &checked).await?;
-        let (.., restart) = action.on(service.sid);
+        let (.., operation) = action.on(service.sid);
         let plan = self
-            .plan_operation(&cluster, restart, allowed_outages)
+            .plan_operation(&cluster, operation, allowed_outages)
             .await?;
         let replaced = self.records.contents(plan.replaced_contents()).await?;
         Ok(plan.outline(Some(&cluster.state), &replaced))
@@ -130,10 +140,7 @@ impl Control {
             .snapshot(&cluster.project, &state.name, Some(state.clone()))
             .await?;
         snapshot.allowed_outages = allowed_outages;
-        if let planner::Operation::Start(sid)
-        | planner::Operation::Restart(sid)
-        | planner::Operation::RestartStale(sid) = &operation
-        {
+        if let Some(sid) = operation.started() {
             refuse_stopped_dependency(&state, sid.as_str(), &snapshot)?;
         }
         let plan = blocking(move || planner::plan_operation(&state, &operation, &snapshot))

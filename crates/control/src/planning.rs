@@ -41,11 +41,20 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub(crate) fn of(cluster: Cluster, title: String) -> Self {
+        let draft = Self::new(cluster.project.clone(), cluster.state.name.clone(), title);
+        Self {
+            cluster: Some(cluster),
+            ..draft
+        }
+    }
+
+    /// Of a cluster that does not exist yet.
+    pub(crate) fn new(project: ProjectName, name: ClusterName, title: String) -> Self {
         Self {
             title,
-            project: cluster.project.clone(),
-            name: cluster.state.name.clone(),
-            cluster: Some(cluster),
+            project,
+            name,
+            cluster: None,
             note: None,
             adopting: None,
             no_restart: NoRestart::default(),

@@ -1,14 +1,17 @@
 //! Finding a service, and reading its logs, client settings and secrets.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use howdah_access::{Action, Operation, Principal};
 use howdah_model::{ClusterName, RoleId, Sid, suggestion};
 use howdah_planner::{Instance, Service};
 use howdah_protocol::link::RoleLog;
+use howdah_protocol::service::{RoleLink, ServiceDetails};
 use howdah_protocol::status::{ClientSettings, Secret};
 
 use crate::records::Cluster;
 use crate::runtimes::place_of;
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Result, blocking};
 
 /// The cluster is needed only where the sid is ambiguous.
 #[derive(Debug, Clone)]
@@ -18,6 +21,53 @@ pub struct ServiceName {
 }
 
 impl Control {
+    pub async fn service_details(
+        &self,
+        principal: &Principal,
+        name: &ServiceName,
+    ) -> Result<ServiceDetails> {
+        let (Cluster { project, state, .. }, service) = self.find_service(principal, name).await?;
+        let depends_on_it = |other: &&Service| {
+            (other.dependencies.values()).any(|chosen| chosen.local() == Some(&service.sid))
+        };
+        let dependants = state.services.iter().filter(depends_on_it);
+        let mut role_groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut host_groups = BTreeSet::new();
+        for instance in &service.instances {
+            if let Some(group) = instance.group.clone() {
+                role_groups.entry(group).or_default().push(instance.id);
+            }
+            host_groups.extend(&state.hosts[&instance.host].groups);
+        }
+        Ok(ServiceDetails {
+            cluster: state.name.clone(),
+            project,
+            name: service.sid.clone(),
+            auth: service.auth,
+            certificates: service.certificates.is_some(),
+            dependants: dependants.map(|other| other.sid.clone()).collect(),
+            role_groups,
+            host_groups: host_groups.into_iter().cloned().collect(),
+        })
+    }
+
+    /// Of the instances named, or else of all.
+    pub async fn role_links(
+        &self,
+        principal: &Principal,
+        name: &ServiceName,
+        only: Option<BTreeSet<RoleId>>,
+    ) -> Result<Vec<RoleLink>> {
+        let (Cluster { state, .. }, service) = self.find_service(principal, name).await?;
+        let packs = self.records.packs(&state).await?;
+        blocking(move || {
+            let is_named = |one: &&Instance| only.as_ref().is_none_or(|ids| ids.contains(&one.id));
+            let instances = service.instances.iter().filter(is_named);
+            howdah_planner::role_links(&state, &packs, &service, instances)
+        })
+        .await
+    }
+
     /// A client acts as the service does and may be handed its secrets, so this takes the right to read them.
     pub async fn client_settings(
         &self,
@@ -177,9 +227,7 @@ pub(crate) fn instance_on<'a>(service: &'a Service, host: Option<&str>) -> Resul
         .filter(|instance| host.is_none_or(|host| instance.host.matches(host)))
         .min_by_key(|instance| instance.left_alone);
     found.ok_or_else(|| {
-        let hosts = std::collections::BTreeSet::from_iter(
-            service.instances.iter().map(|instance| &instance.host),
-        );
+        let hosts = BTreeSet::from_iter(service.instances.iter().map(|instance| &instance.host));
         let message = format!(
             "{} has no role on {}",
             service.sid,

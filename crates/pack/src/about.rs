@@ -3,6 +3,7 @@
 
 use howdah_model::Placed;
 use howdah_model::yaml::{Fields, Yaml};
+use howdah_protocol::pack::RoleOperation;
 
 #[derive(Debug, Default)]
 pub struct About {
@@ -40,22 +41,32 @@ fn check_unused(fields: Fields<'_>) {
     }
 }
 
-/// The keys of a role that only the vendor's manager shows.
-pub(crate) fn check_role(fields: Fields<'_>) {
-    let one_of = |names: &[&str], name: Yaml<'_>| {
-        name.choice(&Vec::from_iter(names.iter().map(|name| (*name, ()))))
-    };
-    let operations = [
-        "Start",
-        "Stop",
-        "Delete",
-        "Scaleout",
-        "Move",
-        "Commission",
-        "Decommission",
-    ];
-    fields.optional("friendlyName", Yaml::text);
-    fields.each("frontendOperations", |name| one_of(&operations, name));
+/// The keys of a role that only pages show.
+#[derive(Debug)]
+pub struct AboutRole {
+    pub friendly_name: Option<String>,
+    /// Absent if the pack does not say which to offer.
+    pub operations: Option<Vec<RoleOperation>>,
+}
+
+impl AboutRole {
+    pub(crate) fn read(fields: Fields<'_>) -> Self {
+        use RoleOperation::*;
+        let known = [
+            ("Start", Start),
+            ("Stop", Stop),
+            ("Delete", Delete),
+            ("Scaleout", Scaleout),
+            ("Move", Move),
+            ("Commission", Commission),
+            ("Decommission", Decommission),
+        ];
+        let operations = fields.get("frontendOperations");
+        Self {
+            friendly_name: fields.optional("friendlyName", Yaml::text),
+            operations: operations.map(|list| list.each(|name| name.choice(&known))),
+        }
+    }
 }
 
 pub(crate) fn is_worker(role: Fields<'_>) -> bool {

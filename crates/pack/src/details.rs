@@ -1,11 +1,15 @@
 //! A pack as people see it. Nothing here tells the value of a secret.
 
+use howdah_model::Version;
 use howdah_protocol::Bytes;
 use howdah_protocol::config::{ItemDetails, Visibility};
-use howdah_protocol::pack::{DependencyDetails, EditionDetails, PackDetails, PackSummary};
+use howdah_protocol::pack::{
+    CatalogueEntry, DependencyDetails, EditionDetails, PackDetails, PackSummary, RoleDetails,
+    RoleOperation,
+};
 use howdah_protocol::plan::PackId;
 
-use crate::{Dependency, Item, Module, Pack, Texts};
+use crate::{Dependency, Item, Module, Pack, Role, Texts};
 
 const RESOURCES: &str = "resources/";
 
@@ -51,6 +55,8 @@ impl Pack {
             global: self.global,
             dependencies: dependencies.map(|each| each.details(&texts)).collect(),
             roles: self.role_types().cloned().collect(),
+            role_details: self.roles.iter().map(Role::details).collect(),
+            supports_kerberos: !self.principals.is_empty(),
             modules: self.modules.iter().map(module).collect(),
             items: known.map(|item| item.details(&texts)).collect(),
             custom_config_files: self.custom_config_files.clone(),
@@ -60,6 +66,19 @@ impl Pack {
             languages: self.languages().map(String::from).collect(),
             icons: self.icons().map(|icon| icon.name.to_owned()).collect(),
             resources: resources.map(String::from).collect(),
+        }
+    }
+
+    pub fn catalogue_entry(&self, versions: Vec<Version>, language: &str) -> CatalogueEntry {
+        let needed = self.dependencies.iter().filter(|it| !it.optional);
+        CatalogueEntry {
+            id: self.id(),
+            versions,
+            friendly_name: self.about.friendly_name.clone(),
+            product: self.about.product.clone(),
+            description: self.texts(language).description().map(String::from),
+            icons: self.icons().map(|icon| icon.name.to_owned()).collect(),
+            needs: needed.map(|dependency| dependency.name.clone()).collect(),
         }
     }
 
@@ -82,6 +101,25 @@ impl Pack {
             _ => "application/octet-stream",
         };
         Some(StaticFile { media_type, bytes })
+    }
+}
+
+impl Role {
+    pub fn details(&self) -> RoleDetails {
+        use RoleOperation::*;
+        let possible = || {
+            let runs = self.command.is_some() || self.container.is_some() || self.is_scripted();
+            let switches = [Start, Stop].into_iter().filter(|_| runs);
+            let drains = [Decommission, Commission].into_iter();
+            let drains = drains.filter(|_| self.can_be_decommissioned());
+            Vec::from_iter(switches.chain([Scaleout, Move, Delete]).chain(drains))
+        };
+        RoleDetails {
+            role_type: self.name.clone(),
+            friendly_name: self.about.friendly_name.clone(),
+            worker: self.is_worker,
+            operations: self.about.operations.clone().unwrap_or_else(possible),
+        }
     }
 }
 

@@ -49,6 +49,11 @@ impl Pack {
         let mut hooks = self.jobs.hooks.iter().filter(|_| self.name != *other);
         hooks.find(|hook| hook.kind.addressee() == other.as_str())
     }
+
+    /// Whether a service of it can meet a dependency on that pack.
+    pub fn can_be(&self, wanted: &PackName) -> bool {
+        self.name == *wanted || self.stand_in_for(wanted).is_some()
+    }
 }
 
 impl RequestKind {

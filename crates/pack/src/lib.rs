@@ -41,7 +41,7 @@ mod tls;
 mod upgrade;
 mod value_type;
 
-pub use about::About;
+pub use about::{About, AboutRole};
 pub use adoption::{AdoptedFile, Adoption, FileFormat};
 pub use catalog::{Catalog, identify, narrow};
 pub use container::{Container, Mount, MountSource, NodeMount, Resources, VIRTUAL_DIR};

@@ -5,13 +5,15 @@ use howdah_model::{Place, Placed, RoleType, SummaryPolicy};
 
 use crate::container::Resources;
 use crate::{
-    Container, Deletion, Duty, Inline, Operation, PlacementRules, Probe, Redundancy, Step, about,
+    AboutRole, Container, Deletion, Duty, Inline, Operation, PlacementRules, Probe, Redundancy,
+    Step, about,
 };
 
 #[derive(Debug)]
 pub struct Role {
     pub name: RoleType,
     pub place: Place,
+    pub about: AboutRole,
     /// Its position in the pack's `role_groups`.
     pub group: Option<usize>,
     /// Absent for a role that only installs files or runs only in a container.
@@ -139,13 +141,14 @@ impl Role {
         service_image: Option<&str>,
     ) -> Option<Self> {
         let fields = role.fields(KEYS)?;
-        role.leniently(|_| about::check_role(fields));
+        let about = role.leniently(|_| AboutRole::read(fields));
         let seconds =
             |key, default: u32| fields.optional(key, Yaml::number).unwrap_or(default).into();
         let name: RoleType = fields.required("name")?.parse()?;
         let flag = |key| fields.optional(key, Yaml::flag).unwrap_or(false);
         Some(Self {
             place: role.place().clone(),
+            about,
             group,
             command: fields.optional("command", read_argv),
             user: fields.optional("user", Yaml::placed_text),

@@ -44,18 +44,20 @@ pub use certificates::{
 };
 pub use data::{Disposal, kept_data, plan_data};
 pub use drift::hand_edit;
-pub use edit::{Declaration, Export, Origin, Reader, UNDOES_EDIT, UserSettings};
+pub use edit::{
+    AddedService, Declaration, Export, Installation, Origin, Reader, UNDOES_EDIT, UserSettings,
+};
 pub use footprint::Footprint;
 pub use inspect::Inspection;
 pub use kerberos::{Administrator, Key};
 pub use ledger::{Ledger, Recovered, recover};
 pub use manifest::ManifestEdit;
 pub use plan::{
-    FileEdit, Operation, Plan, client_settings, plan_edit, plan_file, plan_operation, plan_revert,
-    plan_topology,
+    FileEdit, Operation, Plan, Switch, client_settings, plan_edit, plan_file, plan_operation,
+    plan_revert, plan_topology,
 };
-pub use reach::ServiceRef;
-pub use render::{Content, Shown, client_files, secrets_in_reach};
+pub use reach::{ServiceRef, candidates_for};
+pub use render::{Content, Shown, client_files, role_links, secrets_in_reach};
 pub use resolve::needs::{Need, Needs};
 pub use resolve::{Commission, Transfer};
 pub use schedule::OUTAGE;

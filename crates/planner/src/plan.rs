@@ -1,11 +1,11 @@
 //! The planner's entry points.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use howdah_model::cluster_file::ClusterFile;
 use howdah_model::{
-    Diagnostic, Diagnostics, Digest, HostName, MASK, Place, Severity, Sid, UserName,
+    Diagnostic, Diagnostics, Digest, HostName, MASK, Place, RoleId, Severity, Sid, UserName,
 };
 use howdah_pack::Catalog;
 use howdah_protocol::adoption::Handover;
@@ -24,7 +24,7 @@ use crate::edit::{self, Change, Declaration, Kept, TopologyEditor, UserSettings}
 use crate::places::Places;
 use crate::render::{Content, Renderer, render};
 use crate::resolve::resolve;
-use crate::schedule::{Scheduler, record_past, weigh_risks};
+use crate::schedule::{Scheduler, check_chosen, record_past, weigh_risks};
 use crate::{
     ClusterState, Footprint, Instance, ManifestEdit, Packs, Postponed, Service, Snapshot, Task,
     adoption, arrival, certificates, left_alone, staleness, upgrade,
@@ -89,6 +89,8 @@ pub enum Operation {
     Restart(Sid),
     /// Only the roles that are stale, even if their restart was put off.
     RestartStale(Sid),
+    /// Only these of the service's instances, which must have run before if they are to start.
+    Chosen(Sid, Switch, BTreeSet<RoleId>),
     /// Every service, dependants first.
     StopAll,
     /// Puts in quarantine whatever data the state says is deleted.
@@ -97,9 +99,23 @@ pub enum Operation {
     PurgeData(Sid, Option<HostName>),
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Switch {
+    Start,
+    Stop,
+    Restart,
+}
+
 impl Operation {
-    fn starts(&self, service: &Sid) -> bool {
-        matches!(self, Self::Start(sid) | Self::Restart(sid) | Self::RestartStale(sid) if sid == service)
+    /// The service whose roles it may start.
+    pub fn started(&self) -> Option<&Sid> {
+        match self {
+            Self::Start(sid)
+            | Self::Restart(sid)
+            | Self::RestartStale(sid)
+            | Self::Chosen(sid, Switch::Start | Switch::Restart, _) => Some(sid),
+            _ => None,
+        }
     }
 }
 
@@ -211,10 +227,20 @@ fn plan_edited(
     let Some(file) = edit(last, &mut declaration, &mut diagnostics) else {
         return Err(diagnostics.into_sorted());
     };
+    plan_declared(declaration, &file, snapshot, diagnostics)
+}
+
+/// `file` is what the declaration amounts to.
+pub(crate) fn plan_declared(
+    declaration: Declaration,
+    file: &ClusterFile,
+    snapshot: &Snapshot,
+    mut diagnostics: Diagnostics,
+) -> Result<Plan, Vec<Diagnostic>> {
     let (request, catalog) = (declaration.request(), Catalog::default());
-    let (mut state, packs) = resolve(&file, &request, &catalog, snapshot, &mut diagnostics);
+    let (mut state, packs) = resolve(file, &request, &catalog, snapshot, &mut diagnostics);
     state.declaration = declaration;
-    let places = Places::in_file(&file);
+    let places = Places::in_file(file);
     complete(state, packs, snapshot, &places, diagnostics, None)
 }
 
@@ -228,12 +254,25 @@ pub fn plan_operation(
         file: None,
         fallback: &Place::start_of(state.name.as_str()),
     };
+    let mut diagnostics = Diagnostics::default();
+    if let Operation::Chosen(sid, switch, ids) = operation
+        && let Some(service) = state.service(sid.as_str())
+    {
+        check_chosen(
+            service,
+            *switch,
+            ids,
+            snapshot,
+            places.fallback,
+            &mut diagnostics,
+        );
+    }
     complete(
         state.clone(),
         snapshot.packs.clone(),
         snapshot,
         &places,
-        Diagnostics::default(),
+        diagnostics,
         Some(operation),
     )
 }
@@ -283,7 +322,7 @@ fn complete(
     };
     clashes.check(&mut diagnostics);
     for service in &state.services {
-        if operation.is_none_or(|operation| operation.starts(&service.sid)) {
+        if operation.is_none_or(|operation| operation.started() == Some(&service.sid)) {
             upgrade::check(service, &state, &packs, snapshot, places, &mut diagnostics);
         }
     }

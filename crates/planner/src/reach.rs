@@ -32,6 +32,29 @@ impl fmt::Display for ServiceRef {
     }
 }
 
+/// The other services of `clusters` that can meet a dependency of `own` in `home`, as it would name them.
+pub fn candidates_for<'a>(
+    wanted: &PackName,
+    home: &ClusterName,
+    own: &Sid,
+    clusters: impl Iterator<Item = &'a ClusterState>,
+    packs: &Packs,
+) -> Vec<String> {
+    let mut found = Vec::new();
+    for cluster in clusters {
+        for other in &cluster.services {
+            let name = ServiceRef {
+                cluster: Some(cluster.name.clone()).filter(|name| name != home),
+                sid: other.sid.clone(),
+            };
+            if name.local() != Some(own) && packs[&other.pack.digest].can_be(wanted) {
+                found.push(name.to_string());
+            }
+        }
+    }
+    found
+}
+
 /// A service, with the cluster that has its hosts.
 #[derive(Clone, Copy)]
 pub(crate) struct Located<'a> {

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use howdah_model::{ClusterName, Digest, HostFacts, HostName};
+use howdah_model::{ClusterName, Digest, HostFacts, HostName, Sid};
 use howdah_pack::Pack;
 use howdah_protocol::kubernetes::Holdings;
 use howdah_protocol::link::Inventory;
@@ -42,6 +42,8 @@ pub struct Snapshot {
     pub site: Option<LocalSite>,
     /// Present if the plan is for a change of version that no cluster file states.
     pub order: Option<Order>,
+    /// The pack of each service that the plan adds without a cluster file.
+    pub added_packs: BTreeMap<Sid, Arc<Pack>>,
     /// Of this machine, for hosts that have reported none.
     pub facts: HostFacts,
     /// The roles, as `SERVICE/ROLE`, that the user lets this plan take out of service.

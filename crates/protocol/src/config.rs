@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use howdah_model::cluster_file::Auth;
 use howdah_model::{ClusterName, HostName, JobId, PackName, RoleType, Sid, UserName};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -130,6 +131,8 @@ pub struct EditRequest {
     pub unset: Vec<SettingKey>,
     /// A service for each pack named; null declines an optional one.
     pub dependencies: BTreeMap<PackName, Option<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auth: Option<Auth>,
     pub no_restart: NoRestart,
     /// The roles, as `SERVICE/ROLE`, that may lose their quorum or their last replica meanwhile.
     pub allow_outage: BTreeSet<String>,

@@ -61,6 +61,12 @@ pub struct PackDetails {
     pub global: bool,
     pub dependencies: Vec<DependencyDetails>,
     pub roles: Vec<RoleType>,
+    /// One for each of `roles`.
+    #[serde(default)]
+    pub role_details: Vec<RoleDetails>,
+    /// Whether its services can have `auth: kerberos`.
+    #[serde(default)]
+    pub supports_kerberos: bool,
     /// Each module's editions, the default first.
     pub modules: BTreeMap<String, Vec<EditionDetails>>,
     /// All but the `HIDDEN` ones.
@@ -108,4 +114,44 @@ pub struct Upgrade {
     pub downgradable: bool,
     /// What a rollback discards.
     pub rollback_loses: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RoleDetails {
+    #[serde(rename = "type")]
+    pub role_type: RoleType,
+    pub friendly_name: Option<String>,
+    /// Whether a new host gets it by default.
+    pub worker: bool,
+    /// Those that a page should offer.
+    pub operations: Vec<RoleOperation>,
+}
+
+/// As in a role's `frontendOperations`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub enum RoleOperation {
+    Start,
+    Stop,
+    Delete,
+    Scaleout,
+    Move,
+    Commission,
+    Decommission,
+}
+
+/// All packs of one name, described by the version that a new service would get.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CatalogueEntry {
+    #[serde(flatten)]
+    pub id: PackId,
+    /// Newest first.
+    pub versions: Vec<Version>,
+    pub friendly_name: Option<String>,
+    pub product: Option<String>,
+    pub description: Option<String>,
+    pub icons: Vec<String>,
+    /// The packs that it cannot do without.
+    pub needs: Vec<PackName>,
 }

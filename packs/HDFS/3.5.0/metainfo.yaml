@@ -2,6 +2,8 @@ name: HDFS
 version: "3.5.0"
 namePrefix: HDFS
 friendlyName: Apache Hadoop HDFS
+product: Hadoop
+firstWizardConfigs: [dfs.replication, dfs.namenode.name.dir, dfs.journalnode.edits.dir, dfs.datanode.data.dir]
 user: hdfs
 
 principals: [hdfs, HTTP]
@@ -64,6 +66,7 @@ x-rules:
 roles:
 - name: HDFS_JOURNALNODE
   friendlyName: JournalNode
+  linkExpression: "${(tls??)?then('https', 'http')}://${localip}:${service['journalnode.http.port']}/"
   command:
   - "${paths.software}/java/bin/java"
   - "@${paths.conf}/jvm.options"
@@ -100,6 +103,7 @@ roles:
 
 - name: HDFS_DATANODE
   friendlyName: DataNode
+  linkExpression: "${(tls??)?then('https', 'http')}://${localip}:${service['datanode.http.port']}/"
   category: SLAVE
   command:
   - "${paths.software}/java/bin/java"
@@ -148,6 +152,7 @@ roleGroups:
   roles:
   - name: HDFS_NAMENODE
     friendlyName: NameNode
+    linkExpression: "${(tls??)?then('https', 'http')}://${localip}:${service['namenode.http.port']}/"
     command:
     - "${paths.software}/java/bin/java"
     - "@${paths.conf}/jvm.options"

@@ -3,6 +3,8 @@ name: HIVE
 version: "4.0.0"
 namePrefix: Hive
 friendlyName: Apache Hive
+product: Analytics
+firstWizardConfigs: [hive.metastore.warehouse.dir, hive.server2.thrift.port]
 user: hive
 
 principals: [hive]
@@ -100,6 +102,7 @@ roles:
 
 - name: HIVE_SERVER
   friendlyName: HiveServer2
+  linkExpression: "http://${localip}:${service['hive.server2.webui.port']}/"
   command:
   - "${paths.software}/java/bin/java"
   - "@${paths.conf}/jvm.options"

@@ -2,6 +2,8 @@ name: KAFKA
 version: "4.4.0"
 namePrefix: Kafka
 friendlyName: Apache Kafka
+product: Streaming
+firstWizardConfigs: [client.port, log.dirs, log.retention.hours, tls.enabled]
 user: kafka
 principals: [kafka]
 dependantsNeedKerberos: true

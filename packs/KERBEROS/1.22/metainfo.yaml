@@ -2,6 +2,8 @@ name: KERBEROS
 version: "1.22"
 namePrefix: Kerberos
 friendlyName: MIT Kerberos
+product: Platform
+firstWizardConfigs: [realm, admin.password]
 user: kerberos
 
 global: true

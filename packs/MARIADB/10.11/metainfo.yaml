@@ -2,6 +2,8 @@ name: MARIADB
 version: "10.11"
 namePrefix: MariaDB
 friendlyName: MariaDB
+product: Databases
+firstWizardConfigs: [port, data.dir, admin.password, tls.enabled]
 user: mysql
 tls: {when: "${service['tls.enabled']}"}
 

@@ -2,6 +2,8 @@ name: POSTGRESQL
 version: "18"
 namePrefix: PostgreSQL
 friendlyName: PostgreSQL
+product: Databases
+firstWizardConfigs: [port, data.dir, admin.password, tls.enabled]
 user: postgres
 tls: {when: "${service['tls.enabled']}"}
 

@@ -2,6 +2,8 @@ name: REGISTRY
 version: "2.8"
 namePrefix: Registry
 friendlyName: Image registry
+product: Platform
+firstWizardConfigs: [port, data.dir, tls.enabled, login.required, username, password]
 user: docker-registry
 tls: {when: "${service['tls.enabled']}"}
 

@@ -2,6 +2,8 @@ name: SPARK
 version: "4.1.2"
 namePrefix: Spark
 friendlyName: Apache Spark
+product: Analytics
+firstWizardConfigs: [worker.memory.mb, worker.cores]
 user: spark
 
 principals: [spark]
@@ -43,6 +45,7 @@ rollingRestart: true
 roles:
 - name: SPARK_MASTER
   friendlyName: Master
+  linkExpression: "http://${localip}:${service['master.http.port']}/"
   command:
   - "${paths.software}/spark/site-packages/pyspark/bin/spark-class"
   - org.apache.spark.deploy.master.Master
@@ -78,6 +81,7 @@ roles:
 
 - name: SPARK_WORKER
   friendlyName: Worker
+  linkExpression: "http://${localip}:${service['worker.http.port']}/"
   command:
   - "${paths.software}/spark/site-packages/pyspark/bin/spark-class"
   - org.apache.spark.deploy.worker.Worker
@@ -117,6 +121,7 @@ roles:
 
 - name: SPARK_HISTORYSERVER
   friendlyName: History server
+  linkExpression: "http://${localip}:${service['history.http.port']}/"
   command:
   - "${paths.software}/spark/site-packages/pyspark/bin/spark-class"
   - org.apache.spark.deploy.history.HistoryServer

@@ -2,6 +2,8 @@ name: TRINO
 version: "434"
 namePrefix: Trino
 friendlyName: Trino
+product: Analytics
+firstWizardConfigs: [coordinator.heap.mb, worker.heap.mb]
 user: trino
 
 principals: [trino]
@@ -38,6 +40,7 @@ customConfigFiles: [config.properties, hive.properties]
 roles:
 - name: TRINO_COORDINATOR
   friendlyName: Coordinator
+  linkExpression: "http://${localip}:${service['coordinator.http.port']}/"
   command:
   - "${paths.software}/java/bin/java"
   - "@${paths.conf}/jvm.options"

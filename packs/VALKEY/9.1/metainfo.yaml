@@ -2,6 +2,8 @@ name: VALKEY
 version: "9.1"
 namePrefix: Valkey
 friendlyName: Valkey
+product: Databases
+firstWizardConfigs: [port, data.dir, password, maxmemory, tls.enabled]
 user: valkey
 tls: {when: "${service['tls.enabled']}"}
 

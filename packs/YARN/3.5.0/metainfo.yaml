@@ -2,6 +2,8 @@ name: YARN
 version: "3.5.0"
 namePrefix: YARN
 friendlyName: Apache Hadoop YARN
+product: Hadoop
+firstWizardConfigs: [yarn.nodemanager.resource.memory-mb, yarn.nodemanager.resource.cpu-vcores, yarn.nodemanager.local-dirs]
 user: yarn
 
 principals: [yarn]
@@ -47,6 +49,7 @@ rollingRestart: true
 roles:
 - name: YARN_RESOURCEMANAGER
   friendlyName: ResourceManager
+  linkExpression: "http://${localip}:${service['resourcemanager.http.port']}/"
   command:
   - "${paths.software}/java/bin/java"
   - "@${paths.conf}/jvm.options"
@@ -85,6 +88,7 @@ roles:
 
 - name: YARN_NODEMANAGER
   friendlyName: NodeManager
+  linkExpression: "http://${localip}:${service['nodemanager.http.port']}/"
   command:
   - "${paths.software}/java/bin/java"
   - "@${paths.conf}/jvm.options"

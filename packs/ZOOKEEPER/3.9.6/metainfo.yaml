@@ -2,6 +2,8 @@ name: ZOOKEEPER
 version: "3.9.6"
 namePrefix: ZooKeeper
 friendlyName: Apache ZooKeeper
+product: Hadoop
+firstWizardConfigs: [clientPort, dataDir, dataLogDir, zookeeper.heap.mb]
 user: zookeeper
 
 principals: [zookeeper]

@@ -2,13 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Write as _};
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 use flate2::read::GzDecoder;
+use howdah_control::client_archive::{MARK, files_of, tarball};
 use howdah_model::{HostName, Sid};
-use howdah_protocol::Bytes;
-use howdah_protocol::client::{ClientFile, ClientFiles};
-use howdah_protocol::error::Problem;
+use howdah_protocol::client::ClientFile;
 use serde_json::json;
 use zip::write::SimpleFileOptions;
 
@@ -16,12 +15,8 @@ use super::Scope;
 use crate::files::{self, Draft, cannot};
 use crate::terminal::Terminal;
 use crate::terminal::text::{Text, plain};
-use crate::view::{count, word};
+use crate::view::count;
 use crate::{Exit, Result, connect};
-
-const ENV_FILE: &str = "client.env";
-/// An archive's comment, by which it is known when it is to be replaced.
-const MARK: &str = "Howdah client settings";
 
 #[derive(clap::Args)]
 pub(crate) struct Client {
@@ -45,7 +40,9 @@ impl Client {
         if name.ends_with(".zip") {
             self.write_archive(&files, is_own_zip, zip)?;
         } else if name.ends_with(".tar.gz") || name.ends_with(".tgz") {
-            self.write_archive(&files, is_own_tarball, tarball)?;
+            self.write_archive(&files, is_own_tarball, |out, sid, files| {
+                tarball(out, sid, files)
+            })?;
         } else {
             for file in &files {
                 files::write_with_mode(&self.out.join(&file.path), file.mode, &file.content)?;
@@ -72,46 +69,6 @@ impl Client {
         pack(draft.file(), &self.service, files).map_err(cannot("write", &self.out))?;
         draft.publish()
     }
-}
-
-/// With one more for the variables, unless the pack has a file of that name.
-fn files_of(settings: &ClientFiles) -> Result<Vec<ClientFile>> {
-    let is_below =
-        |path: &str| (Path::new(path).components()).all(|it| matches!(it, Component::Normal(_)));
-    let mut files = settings.files.clone();
-    if let Some(stray) = files.iter().find(|file| !is_below(&file.path)) {
-        let message = format!("the server names `{}`, outside the folder", stray.path);
-        return Err(Problem::new("internal", message));
-    }
-    if !settings.env.is_empty() && files.iter().all(|file| file.path != ENV_FILE) {
-        let line =
-            |(name, value): (&String, &String)| format!("export {}={}\n", word(name), word(value));
-        files.push(ClientFile {
-            path: ENV_FILE.to_owned(),
-            mode: 0o644,
-            content: Bytes::new(String::from_iter(settings.env.iter().map(line))),
-        });
-    }
-    Ok(files)
-}
-
-fn tarball(out: &File, folder: &Sid, files: &[ClientFile]) -> io::Result<()> {
-    let packer = flate2::GzBuilder::new().comment(MARK);
-    let mut archive = tar::Builder::new(packer.write(out, flate2::Compression::default()));
-    for file in files {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(file.content.len() as u64);
-        header.set_mode(file.mode);
-        header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
-        header.set_uid(0);
-        header.set_gid(0);
-        archive.append_data(
-            &mut header,
-            format!("{folder}/{}", file.path),
-            &*file.content,
-        )?;
-    }
-    archive.into_inner()?.finish().map(drop)
 }
 
 fn is_own_tarball(file: File) -> bool {

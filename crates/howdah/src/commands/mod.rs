@@ -20,6 +20,7 @@ mod export;
 mod host;
 mod image;
 mod init;
+mod install;
 mod job;
 mod kubernetes;
 mod logs;

@@ -1,12 +1,17 @@
-//! `howdah role`: where a service's roles run.
+//! `howdah role`: where a service's roles run, and whether.
 
-use howdah_model::{HostName, RoleType, Sid};
+use howdah_model::{ClusterName, HostName, RoleId, RoleType, Sid, suggestion};
+use howdah_protocol::error::Problem;
+use howdah_protocol::plan::{Plan, Submitted};
+use howdah_protocol::status::Status;
 use howdah_protocol::topology::{RoleRef, TopologyChange};
+use serde_json::json;
 
-use super::Scope;
 use super::edit::Editing;
+use super::{Outages, Scope};
 use crate::terminal::Terminal;
-use crate::{Exit, Result, connect};
+use crate::terminal::text::Text;
+use crate::{Exit, Result, connect, follow, view};
 
 #[derive(clap::Args)]
 pub(crate) struct Role {
@@ -18,6 +23,12 @@ pub(crate) struct Role {
 
 #[derive(clap::Subcommand)]
 enum Action {
+    /// Start a role on some hosts, and leave the rest of its service as it is
+    Start(Instances),
+    /// Stop a role on some hosts, until it or its service is started or the cluster is next applied
+    Stop(Instances),
+    /// Restart a role on some hosts
+    Restart(Instances),
     /// Put a role on more hosts of its cluster
     Add(OnHosts),
     /// Take a role off hosts, draining it first where its pack can. Its data stays there
@@ -55,10 +66,28 @@ struct OnHosts {
     hosts: Vec<HostName>,
 }
 
+#[derive(clap::Args)]
+struct Instances {
+    service: Sid,
+    /// The role type, such as HDFS_DATANODE
+    role: RoleType,
+    #[arg(value_name = "HOST", required = true)]
+    hosts: Vec<HostName>,
+    /// Show the plan, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    outages: Outages,
+}
+
 impl Role {
     pub(crate) fn run(self, terminal: &Terminal) -> Result<Exit> {
         use TopologyChange::*;
+        let cluster = self.scope.cluster();
         let (subject, change) = match self.action {
+            Action::Start(instances) => return instances.switch("start", terminal, cluster),
+            Action::Stop(instances) => return instances.switch("stop", terminal, cluster),
+            Action::Restart(instances) => return instances.switch("restart", terminal, cluster),
             Action::Add(on) => on.change(|role, hosts| AddRole { role, hosts }),
             Action::Remove(on) => on.change(|role, hosts| RemoveRole { role, hosts }),
             Action::Move { subject, from, to } => {
@@ -75,7 +104,54 @@ impl Role {
             }),
         };
         let client = connect::to_running_server()?;
-        (subject.editing).change_topology(&client, terminal, self.scope.cluster(), change)
+        (subject.editing).change_topology(&client, terminal, cluster, change)
+    }
+}
+
+impl Instances {
+    fn switch(
+        self,
+        verb: &str,
+        terminal: &Terminal,
+        cluster: Option<&ClusterName>,
+    ) -> Result<Exit> {
+        let client = connect::to_running_server()?;
+        let ids = self.ids(&client.status(cluster)?)?;
+        let (service, outages) = (&self.service, self.outages.names());
+        if self.dry_run {
+            let route = [verb, "rehearsal"];
+            let plan: Plan = client.switch_roles(service, cluster, &route, &ids, &outages)?;
+            terminal.diagnose(&plan.warnings);
+            terminal.result(&plan, &view::plan::whole(&plan, false))?;
+            return Ok(Exit::Done);
+        }
+        let submitted: Submitted =
+            client.switch_roles(service, cluster, &[verb], &ids, &outages)?;
+        if submitted.job.is_none() {
+            terminal.say("Nothing to do.");
+        }
+        let outcome = follow::submitted(&client, terminal, submitted)?;
+        terminal.result(&json!({"job": outcome.job}), &Text::default())?;
+        Ok(outcome.exit)
+    }
+
+    fn ids(&self, status: &Status) -> Result<Vec<RoleId>> {
+        let Self { service, role, .. } = self;
+        let services = status.services.iter().filter(|it| it.name == *service);
+        let all = services.flat_map(|it| &it.roles);
+        let instances = Vec::from_iter(all.filter(|it| it.role_type == *role));
+        let mut ids = Vec::new();
+        for host in &self.hosts {
+            let here = instances.iter().filter(|it| it.host.matches(host.as_str()));
+            let before = ids.len();
+            ids.extend(here.map(|it| it.id));
+            if ids.len() == before {
+                let hint = suggestion(host.as_str(), instances.iter().map(|it| &it.host));
+                let message = format!("{service} has no {role} on {host}");
+                return Err(Problem::new("not-found", message).with_hint(hint));
+            }
+        }
+        Ok(ids)
     }
 }
 

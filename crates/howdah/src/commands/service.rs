@@ -1,10 +1,12 @@
 //! `howdah service`.
 
+use howdah_model::cluster_file::Auth;
 use howdah_model::{PackName, Sid};
 use howdah_protocol::config::EditRequest;
 use serde_json::json;
 
 use super::edit::Editing;
+use super::install::Add;
 use super::upgrade::VersionAction;
 use super::{Outages, Scope};
 use crate::terminal::Terminal;
@@ -23,6 +25,8 @@ pub(crate) struct Service {
 enum Action {
     /// List services with their health
     List,
+    /// Add services from the library or the bundled packs, to a cluster or as a new one
+    Add(Add),
     /// Start a service's roles
     Start {
         name: Sid,
@@ -45,6 +49,14 @@ enum Action {
     },
     #[command(flatten)]
     Version(VersionAction),
+    /// Turn Kerberos on or off, which stops the service and its dependants meanwhile
+    Auth {
+        name: Sid,
+        #[arg(value_name = "kerberos|simple", value_parser = parse_auth)]
+        auth: Auth,
+        #[command(flatten)]
+        editing: Editing,
+    },
     /// Show a service's dependencies, or choose others and recompute what follows from them
     Dependencies {
         name: Sid,
@@ -68,10 +80,18 @@ fn parse_choice(text: &str) -> std::result::Result<Choice, String> {
     Ok((pack, (service != "none").then(|| service.to_owned())))
 }
 
+fn parse_auth(text: &str) -> std::result::Result<Auth, &'static str> {
+    let mut all = [Auth::Kerberos, Auth::Simple].into_iter();
+    (all.find(|auth| auth.name() == text)).ok_or("write `kerberos` or `simple`")
+}
+
 impl Service {
     pub(crate) fn run(self, terminal: &Terminal) -> Result<Exit> {
-        let client = connect::to_running_server()?;
         let cluster = self.scope.cluster();
+        let client = match &self.action {
+            Action::Add(add) => connect::starting_server(terminal, &add.secret_variables())?,
+            _ => connect::to_running_server()?,
+        };
         if let Action::Start { name, .. }
         | Action::Restart {
             name,
@@ -105,6 +125,18 @@ impl Service {
                 };
                 return editing.run(&client, terminal, (name, cluster), &request);
             }
+            Action::Auth {
+                name,
+                auth,
+                editing,
+            } => {
+                let request = EditRequest {
+                    auth: Some(*auth),
+                    ..EditRequest::default()
+                };
+                return editing.run(&client, terminal, (name, cluster), &request);
+            }
+            Action::Add(add) => return add.run(&client, terminal, cluster),
             Action::Version(action) => return action.run(&client, terminal, cluster),
             Action::Start { name, outages } => {
                 client.start_service(name, cluster, &outages.names())?

@@ -187,6 +187,18 @@ pub fn expand_ranges(pattern: &str) -> Result<Vec<String>, String> {
     expand(pattern, MAX_HOSTS)
 }
 
+/// Names and patterns with commas or white space between them, as people type them outside a file.
+pub fn host_list(text: &str) -> Result<Vec<HostName>, String> {
+    let mut hosts = Vec::new();
+    let patterns = text.split(|letter: char| letter == ',' || letter.is_whitespace());
+    for pattern in patterns.filter(|pattern| !pattern.is_empty()) {
+        for name in expand(pattern, MAX_HOSTS.saturating_sub(hosts.len()))? {
+            hosts.push(HostName::try_from(name).map_err(|why| why.to_string())?);
+        }
+    }
+    Ok(hosts)
+}
+
 /// The names that a pattern stands for, if there are at most `room`.
 pub(super) fn read_names(pattern: Yaml<'_>, room: usize) -> Option<Vec<Placed<String>>> {
     match expand(&pattern.text()?, room) {

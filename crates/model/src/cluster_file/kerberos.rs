@@ -1,6 +1,7 @@
 //! The `kerberos` mapping, and a service's `auth`.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Setting;
 use crate::HostName;
@@ -9,7 +10,7 @@ use crate::yaml::Yaml;
 const DEFAULT_KDC_PORT: u16 = 88;
 const DEFAULT_ADMIN_PORT: u16 = 749;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Auth {
     #[default]

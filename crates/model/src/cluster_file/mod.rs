@@ -10,7 +10,7 @@ mod ssh;
 mod writing;
 
 pub use deletions::{DEFAULT_QUARANTINE_SECONDS, QUARANTINE_SECONDS};
-pub use hosts::{FactOverrides, HostEntry, MAX_HOSTS, expand_ranges};
+pub use hosts::{FactOverrides, HostEntry, MAX_HOSTS, expand_ranges, host_list};
 pub use kerberos::{AdminEntry, Auth, Realm};
 pub use kubernetes::Kubernetes;
 pub use maintenance::Maintenance;
@@ -19,6 +19,7 @@ pub use services::{
     SettingValue,
 };
 pub use ssh::{InvalidDestination, SshDestination};
+pub use writing::ranges;
 
 use crate::yaml::{self, Yaml};
 use crate::{ClusterName, Diagnostics, Place, Placed, Severity, Sid};

@@ -290,7 +290,7 @@ fn value(value: &SettingValue) -> Node {
 }
 
 /// The names, with each long run of numbers written as a range.
-fn ranges<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+pub fn ranges<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let (names, mut patterns) = (Vec::from_iter(names), Vec::new());
     let mut rest = &names[..];
     while let Some(first) = rest.first() {

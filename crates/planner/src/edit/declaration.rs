@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use howdah_model::cluster_file::{ClusterFile, SettingValue};
-use howdah_model::{Diagnostics, Sid, UserName};
+use howdah_model::{ClusterName, Diagnostics, HostName, Sid, UserName};
 use howdah_protocol::plan::{PlanRequest, SecretValue};
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +45,15 @@ impl Declaration {
             secrets: request.secrets.clone(),
             kept,
             edits: edits.filter(is_away).cloned().collect(),
+        }
+    }
+
+    /// For a cluster that begins with no file, so that all its services are edits.
+    pub(super) fn of_hosts(name: &ClusterName, hosts: &[HostName]) -> Self {
+        Self {
+            file: "(first install)".to_owned(),
+            text: serde_json::json!({"name": name, "hosts": hosts, "services": {}}).to_string(),
+            ..Self::default()
         }
     }
 

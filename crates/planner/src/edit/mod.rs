@@ -3,6 +3,7 @@
 //! An edit is a change to the file as it was last applied, so one planner serves both. The next
 //! file to be applied takes the place of them all. Each [`Kind`] of edit has a file of its own.
 
+mod auth;
 mod conflicts;
 mod declaration;
 mod declared;
@@ -10,6 +11,7 @@ mod dependency;
 mod explain;
 mod export;
 mod host;
+mod installation;
 mod kept;
 mod placement;
 mod reading;
@@ -24,6 +26,7 @@ use howdah_model::{Diagnostics, Place, Placed, Sid, UserName};
 use howdah_protocol::config::EditRequest;
 use serde::{Deserialize, Serialize};
 
+use self::auth::AuthEdit;
 pub use self::conflicts::UNDOES_EDIT;
 pub(crate) use self::conflicts::report_undone;
 use self::conflicts::{Conflict, Outcomes};
@@ -32,6 +35,7 @@ use self::dependency::DependencyEdit;
 pub(crate) use self::dependency::dependency_changes;
 pub use self::export::Export;
 use self::host::{HostEdit, MaintenanceEdit};
+pub use self::installation::{AddedService, Installation};
 pub(crate) use self::kept::Kept;
 use self::placement::{DecommissionEdit, PlacementEdit};
 pub use self::reading::Reader;
@@ -64,6 +68,7 @@ pub(crate) enum Change {
     Host(HostEdit),
     Maintenance(MaintenanceEdit),
     Version(VersionEdit),
+    Auth(AuthEdit),
 }
 
 trait Kind {
@@ -103,6 +108,7 @@ impl Change {
             Self::Host(edit) => edit,
             Self::Maintenance(edit) => edit,
             Self::Version(edit) => edit,
+            Self::Auth(edit) => edit,
         }
     }
 
@@ -124,6 +130,7 @@ impl Change {
         changes.extend(settings.into_iter().map(Self::Setting));
         let chosen = request.dependencies.into_iter().map(DependencyEdit::from);
         changes.extend(chosen.map(Self::Dependency));
+        changes.extend(request.auth.map(AuthEdit).map(Self::Auth));
         changes
     }
 }

@@ -1,12 +1,14 @@
-//! The edit that brings a removed service back, as the file last had it.
+//! The edit that gives the file an entry: a removed service's as the file last had it, or a new one.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use howdah_model::cluster_file::{ClusterFile, SettingValue};
 use howdah_model::{Diagnostics, HostName, Sid};
+use howdah_pack::Pack;
 use howdah_protocol::plan::SecretValue;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{Change, Conflict, Declaration, Edit, Edited, Kept, Kind, Outcomes};
 use crate::ClusterState;
@@ -25,6 +27,9 @@ pub(crate) struct RestoreEdit {
     origin: Origin,
     /// Those of its roles. Any that the file has lost since return too.
     hosts: Vec<HostName>,
+    /// Whether no file has ever listed the service.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_new: bool,
 }
 
 impl Change {
@@ -33,7 +38,21 @@ impl Change {
         Some(Self::Restore(RestoreEdit {
             origin: service.origin.clone()?,
             hosts: (service.instances.iter().map(|one| one.host.clone())).collect(),
+            is_new: false,
         }))
+    }
+
+    pub(super) fn adding(sid: &Sid, pack: &Pack, modules: &BTreeMap<String, String>) -> Self {
+        let entry = json!({"pack": pack.name, "version": pack.version, "modules": modules});
+        Self::Restore(RestoreEdit {
+            origin: Origin {
+                text: json!({"services": {sid.as_str(): entry}}).to_string(),
+                secrets: BTreeMap::new(),
+                kept: Kept::default(),
+            },
+            hosts: Vec::new(),
+            is_new: true,
+        })
     }
 }
 
@@ -76,7 +95,10 @@ impl Kind for RestoreEdit {
             secrets,
             kept,
         } = &self.origin;
-        let name = "(the file that last had the service)";
+        let name = match self.is_new {
+            true => "(edit)",
+            false => "(the file that last had the service)",
+        };
         let Some(mut old) = ClusterFile::parse(name, text, &mut Diagnostics::default()) else {
             return false;
         };
@@ -105,10 +127,14 @@ impl Kind for RestoreEdit {
 
     fn conflict(&self, outcomes: &Outcomes<'_>) -> Option<Conflict> {
         let sid = outcomes.service?;
+        let (deed, remedy) = match self.is_new {
+            true => ("added it", format!("copy {sid} from `howdah export`")),
+            false => ("restored it", format!("put {sid} back under `services`")),
+        };
         outcomes.services().is_none().then(|| Conflict {
-            deed: "restored it".to_owned(),
+            deed: deed.to_owned(),
             outcome: "removes it".to_owned(),
-            remedy: format!("put {sid} back under `services`"),
+            remedy,
             setting: None,
         })
     }

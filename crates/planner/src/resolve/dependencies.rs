@@ -25,7 +25,7 @@ impl Offer<'_> {
     }
 
     fn can_be(&self, dependency: &Dependency) -> bool {
-        self.pack.name == dependency.name || self.stands_in_for(dependency)
+        self.pack.can_be(&dependency.name)
     }
 }
 

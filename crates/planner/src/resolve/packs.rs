@@ -64,9 +64,9 @@ pub(super) fn find_all<'a>(
         let last = known().find(|service| service.sid == entry.sid.value && !service.is_erased());
         let pack = match last {
             Some(last) => find_again(request, entry, last, diagnostics),
-            None => request
-                .catalog
-                .find(&entry.pack, entry.version.as_ref(), diagnostics),
+            None => (request.snapshot.added_packs.get(&entry.sid.value).cloned()).or_else(|| {
+                (request.catalog).find(&entry.pack, entry.version.as_ref(), diagnostics)
+            }),
         };
         let Some(pack) = pack else { continue };
         if pack.global

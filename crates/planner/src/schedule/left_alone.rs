@@ -2,12 +2,10 @@
 
 use howdah_model::HostName;
 use howdah_model::cluster_file::Maintenance;
-use howdah_pack::{Duty, Lifecycle};
 use howdah_protocol::plan::RoleAction;
 
 use super::Scheduler;
 use super::groups::{own_group, unsupported};
-use super::pass::{Pass, Scope};
 use crate::{Instance, Service};
 
 const MAINTENANCE: &str = "Maintenance";
@@ -21,18 +19,7 @@ impl Scheduler<'_> {
                     && self.snapshot.can_reach(&one.host)
             };
             let instances = Vec::from_iter(service.instances.iter().filter(is_to_stop));
-            let pass = Pass {
-                service,
-                stage: Lifecycle::Stop.name(),
-                job: MAINTENANCE,
-                scope: Scope::Leavers {
-                    instances: instances.clone(),
-                    remainder: Some(service),
-                },
-            };
-            self.rehearse_stop(&pass, &instances);
-            self.stand_down(&pass, &instances, &[Duty::CanStop, Duty::HandOver]);
-            self.stop_in(&pass, &instances);
+            self.stop_some(service, MAINTENANCE, &instances);
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod availability;
+mod chosen;
 mod commission;
 mod data;
 mod duties;
@@ -46,6 +47,7 @@ use crate::{
 };
 pub use availability::OUTAGE;
 pub(crate) use availability::{Risk, weigh_risks};
+pub(crate) use chosen::check_chosen;
 use fetches::Fetches;
 use files::Files;
 pub(crate) use groups::planned_stage;
@@ -160,6 +162,9 @@ impl<'a> Scheduler<'a> {
                 Operation::Restart(sid) if *sid == service.sid => self.restart(service),
                 Operation::RestartStale(sid) if *sid == service.sid => self.restart_stale(service),
                 Operation::Stop(sid) if *sid == service.sid => self.stop(service),
+                Operation::Chosen(sid, switch, ids) if *sid == service.sid => {
+                    self.switch_chosen(service, *switch, ids)
+                }
                 Operation::StopAll if self.has_started_any(service) => self.stop(service),
                 _ => {}
             }

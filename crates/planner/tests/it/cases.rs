@@ -38,6 +38,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use howdah_model::Digest;
+use howdah_planner::Switch;
 use howdah_planner::{Operation, Plan};
 use howdah_protocol::link::ManagedFile;
 use howdah_protocol::plan::NoRestart;
@@ -118,6 +119,21 @@ impl Session {
             "stop" => return self.carry_out(command, self.lab.operate(&Operation::Stop(sid()))),
             "restart" => {
                 return self.carry_out(command, self.lab.operate(&Operation::Restart(sid())));
+            }
+            "install" => return self.carry_out(command, self.lab.install(&command.body)),
+            "propose" => return self.lab.propose(&command.body),
+            "switch" => {
+                let ids = command
+                    .body
+                    .split_whitespace()
+                    .map(|id| id.parse().unwrap());
+                let switch = match command.argument(1) {
+                    "on" => Switch::Start,
+                    "off" => Switch::Stop,
+                    _ => Switch::Restart,
+                };
+                let operation = Operation::Chosen(sid(), switch, ids.collect());
+                return self.carry_out(command, self.lab.operate(&operation));
             }
             "edit" => return self.carry_out(command, self.lab.edit(&sid(), &command.body)),
             "data" => return self.carry_out(command, self.lab.data(&sid(), &command.body)),

@@ -234,6 +234,7 @@ impl Lab {
 
     pub(crate) fn snapshot(&self) -> Snapshot {
         let mut snapshot = Snapshot {
+            added_packs: BTreeMap::new(),
             no_restart: self.no_restart.clone(),
             findings: Vec::new(),
             state: self.state.clone(),

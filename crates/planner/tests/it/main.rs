@@ -3,6 +3,7 @@
 mod cases;
 mod configuration;
 mod hosts;
+mod installing;
 mod lab;
 mod lint;
 mod pods;

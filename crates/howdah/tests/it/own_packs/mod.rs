@@ -15,6 +15,7 @@ mod homes;
 mod hooks;
 mod host_faults;
 mod imports;
+mod installing;
 mod jobs;
 mod joined;
 mod library;

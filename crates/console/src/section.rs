@@ -1,6 +1,7 @@
 //! The entries of the navigation.
 
 use howdah_access::{Action, Principal, Resource, authorize};
+use howdah_protocol::account::ProjectRole;
 
 use crate::language::t;
 
@@ -11,6 +12,8 @@ pub(crate) enum Section {
     Overview,
     Hosts,
     Jobs,
+    Catalogue,
+    File,
     Audit,
 }
 
@@ -47,7 +50,23 @@ pub(crate) fn entries(user: &Principal) -> Vec<Entry> {
             key: 'j',
             icon: "M2 3.5h6M5 8h7M9 12.5h5",
         },
+        Entry {
+            section: Section::Catalogue,
+            label: t("Catalogue", "服务目录"),
+            href: "/console/catalogue",
+            key: 'c',
+            icon: "M8 1.5l6 3v7l-6 3-6-3v-7zM2 4.5l6 3 6-3M8 7.5v7",
+        },
     ];
+    if user.administrator || user.roles.values().any(|role| *role == ProjectRole::Admin) {
+        entries.push(Entry {
+            section: Section::File,
+            label: t("Cluster file", "集群文件"),
+            href: "/console/file",
+            key: 'f',
+            icon: "M3.5 1.5h6l3 3v10h-9zM6 8h4M6 11h4",
+        });
+    }
     if authorize(user, Action::ReadAudit, &Resource::Server).is_ok() {
         entries.push(Entry {
             section: Section::Audit,

@@ -9,6 +9,7 @@ use howdah_access::{Action, Principal, Resource, authorize};
 use howdah_control::Control;
 use howdah_model::ClusterName;
 use howdah_protocol::plan::Plan;
+use howdah_protocol::status::ClusterSummary;
 
 use crate::Console;
 use crate::failure::{Failure, Reply};
@@ -35,6 +36,12 @@ impl Visit {
             let (project, name) = (cluster.project, cluster.name);
             self.may(action, &Resource::Cluster { project, name })
         }))
+    }
+
+    pub(crate) async fn changeable_clusters(&self) -> Reply<Vec<ClusterSummary>> {
+        let mut clusters = self.control.clusters(&self.user).await?;
+        clusters.retain(|it| self.may(Action::Change, &Resource::Project(it.project.clone())));
+        Ok(clusters)
     }
 
     /// Leads to the page on which a stored plan is read and applied.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Component, Path};
 
 use howdah_model::Sid;
-use howdah_model::text::shell_word;
+use howdah_model::shell::quoted;
 use howdah_protocol::Bytes;
 use howdah_protocol::client::{ClientFile, ClientFiles};
 use howdah_protocol::error::Problem;
@@ -24,7 +24,7 @@ pub fn files_of(settings: &ClientFiles) -> Result<Vec<ClientFile>, Problem> {
     }
     if !settings.env.is_empty() && files.iter().all(|file| file.path != ENV_FILE) {
         let line = |(name, value): (&String, &String)| {
-            format!("export {}={}\n", shell_word(name), shell_word(value))
+            format!("export {}={}\n", quoted(name), quoted(value))
         };
         files.push(ClientFile {
             path: ENV_FILE.to_owned(),

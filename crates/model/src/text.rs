@@ -63,15 +63,6 @@ fn after(good: &str) -> NotText {
     }
 }
 
-/// As one word of a shell command, with quotes only if it needs them.
-pub fn shell_word(text: &str) -> String {
-    let is_plain = |character: char| character.is_alphanumeric() || "/._-".contains(character);
-    match !text.is_empty() && text.chars().all(is_plain) {
-        true => text.to_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

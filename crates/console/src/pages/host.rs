@@ -67,7 +67,7 @@ impl Details<'_> {
     }
 }
 
-fn remarks(role: &RoleStatus) -> Vec<String> {
+pub(super) fn remarks(role: &RoleStatus) -> Vec<String> {
     let restarts = role.restarts;
     let remarks = [
         role.reason.clone(),

@@ -125,7 +125,8 @@ async fn list(visit: Visit, fields: Fields) -> Reply<Page> {
         hosts,
         pager,
     };
-    Ok(Page::new(Section::Hosts, t("Hosts", "主机"), &hosts))
+    let add = ui::link_button(t("Add a host", "添加主机"), "/console/add-host");
+    Ok(Page::new(Section::Hosts, t("Hosts", "主机"), &hosts).actions(add))
 }
 
 fn is_among(tab: &str, host: &Host<'_>) -> bool {

@@ -1,13 +1,19 @@
 //! The pages. Each module has its routes, and its templates are of its name.
 
+mod add_host;
 mod audit;
+mod catalogue;
+mod cluster_file;
 mod host;
 mod hosts;
+mod install;
 mod job;
 mod jobs;
 mod login;
+mod outage;
 mod overview;
 mod review;
+mod service;
 mod steering;
 
 pub(crate) use self::review::Commands;
@@ -27,6 +33,11 @@ pub(crate) fn closed_routes() -> Routes {
         jobs::routes(),
         job::routes(),
         steering::routes(),
+        catalogue::routes(),
+        install::routes(),
+        add_host::routes(),
+        service::routes(),
+        cluster_file::routes(),
         review::routes(),
         audit::routes(),
     ];

@@ -55,8 +55,13 @@ async fn show(visit: Visit, fields: Fields) -> Reply<Page> {
         grid: Grid::of(status, &fields)?,
     };
     let health = status.services.iter().map(|service| service.health).max();
+    let add = ui::link_button(
+        t("Add services", "添加服务"),
+        format!("/console/install?cluster={cluster}"),
+    );
     Ok(Page::new(Section::Overview, cluster, &overview)
-        .beside(health.iter().map(Health::badge).collect()))
+        .beside(health.iter().map(Health::badge).collect())
+        .actions(add))
 }
 
 /// How many of a kind are well.

@@ -23,8 +23,6 @@ pub(crate) mod upgrade;
 
 use std::fmt::Display;
 
-pub(crate) use howdah_model::text::shell_word as word;
-
 /// "1 role", "2 roles".
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -40,6 +38,15 @@ pub(crate) fn some_of(names: impl IntoIterator<Item = impl Display>) -> String {
             format!("{} and {} more", named.join(", "), rest.len())
         }
         _ => names.join(", "),
+    }
+}
+
+/// As one word of a shell command, with quotes only if it needs them.
+pub(crate) fn word(text: &str) -> String {
+    let is_plain = |character: char| character.is_alphanumeric() || "/._-".contains(character);
+    match !text.is_empty() && text.chars().all(is_plain) {
+        true => text.to_owned(),
+        false => quoted(text),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The web console, over plain HTTP and in Chromium.
 
 mod frame;
+mod services;
 mod sessions;
 
 use std::process::Command;
@@ -22,7 +23,7 @@ impl Site {
     }
 
     #[track_caller]
-    fn browse(&self, script: &str, arguments: &[&str]) {
+    pub(crate) fn browse(&self, script: &str, arguments: &[&str]) {
         Ran::of(self.browser(script).args(arguments)).expect_exit(0);
     }
 }

@@ -1,6 +1,7 @@
 //! Changes to running services, with the real programs. `cargo xtask operations` runs them.
 
 mod adoption;
+mod console;
 mod recovery;
 mod restarts;
 mod topology;

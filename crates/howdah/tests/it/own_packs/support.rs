@@ -39,7 +39,7 @@ impl Site {
         self.write(&format!("packs/{name}/1/configuration.yaml"), items);
     }
 
-    pub(super) fn template(&self, pack: &str, name: &str, text: &str) {
+    pub(crate) fn template(&self, pack: &str, name: &str, text: &str) {
         self.write(&format!("packs/{pack}/1/templates/{name}.ftl"), text);
     }
 

@@ -10,6 +10,7 @@ mod document;
 mod extract;
 mod failure;
 mod hosts;
+mod installing;
 mod jobs;
 mod metrics;
 mod packs;
@@ -91,6 +92,7 @@ fn user_routes() -> Routes {
         config::routes(),
         data::routes(),
         topology::routes(),
+        installing::routes(),
         upgrades::routes(),
         packs::routes(),
         bundles::routes(),

@@ -9,6 +9,7 @@ mod config;
 mod data;
 mod error;
 mod hosts;
+mod installing;
 mod jobs;
 mod metrics;
 mod packs;

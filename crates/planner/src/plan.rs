@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use howdah_model::cluster_file::ClusterFile;
-use howdah_model::{Diagnostic, Diagnostics, Digest, HostName, MASK, Severity, Sid, UserName};
+use howdah_model::{Diagnostic, Diagnostics, Digest, HostName, MASK, RoleId, Severity, Sid, UserName};
 use howdah_pack::Catalog;
 use howdah_protocol::adoption::Handover;
 use howdah_protocol::config::EditRequest;
@@ -23,7 +23,7 @@ use crate::focus::Focus;
 use crate::places::Places;
 use crate::render::{Content, Renderer, render};
 use crate::resolve::resolve;
-use crate::schedule::{Scheduler, record_past, weigh_risks};
+use crate::schedule::{Scheduler, check_chosen, record_past, weigh_risks};
 use crate::{
     ClusterState, Footprint, Instance, LaunchedFiles, ManifestEdit, Packs, Postponed, Service,
     Snapshot, Task, adoption, arrival, certificates, leaving, left_alone, staleness, upgrade,
@@ -89,6 +89,8 @@ pub enum Operation {
     Restart(Sid),
     /// Only the roles that are stale, even if their restart was put off.
     RestartStale(Sid),
+    /// Only these of the service's instances, which must have run before if they are to start.
+    Chosen(Sid, Switch, BTreeSet<RoleId>),
     /// Every service, dependants first.
     StopAll,
     /// Puts in quarantine whatever data the state says is deleted.
@@ -97,9 +99,27 @@ pub enum Operation {
     PurgeData(Sid, Option<HostName>),
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Switch {
+    Start,
+    Stop,
+    Restart,
+}
+
 impl Operation {
+    /// The service whose roles it may start.
+    pub fn started(&self) -> Option<&Sid> {
+        match self {
+            Self::Start(sid)
+            | Self::Restart(sid)
+            | Self::RestartStale(sid)
+            | Self::Chosen(sid, Switch::Start | Switch::Restart, _) => Some(sid),
+            _ => None,
+        }
+    }
+
     pub(crate) fn starts(&self, service: &Sid) -> bool {
-        matches!(self, Self::Start(sid) | Self::Restart(sid) | Self::RestartStale(sid) if sid == service)
+        self.started() == Some(service)
     }
 
     /// Whether it starts or stops that service.
@@ -227,10 +247,21 @@ fn plan_edited(
     let Some(file) = edit(last, &mut declaration, &mut diagnostics) else {
         return Err(diagnostics.into_sorted());
     };
+    plan_declared(service, declaration, &file, snapshot, diagnostics)
+}
+
+/// `file` is what the declaration amounts to, and `service` the one that was edited, if only one.
+pub(crate) fn plan_declared(
+    service: Option<&Sid>,
+    declaration: Declaration,
+    file: &ClusterFile,
+    snapshot: &Snapshot,
+    mut diagnostics: Diagnostics,
+) -> Result<Plan, Vec<Diagnostic>> {
     let (request, catalog) = (declaration.request(), Catalog::default());
-    let (mut state, packs) = resolve(&file, &request, &catalog, snapshot, &mut diagnostics);
+    let (mut state, packs) = resolve(file, &request, &catalog, snapshot, &mut diagnostics);
     state.declaration = declaration;
-    let places = Places::in_file(&file);
+    let places = Places::in_file(file);
     let aim = Aim::Converge(service);
     complete(state, packs, snapshot, &places, diagnostics, aim)
 }
@@ -245,12 +276,25 @@ pub fn plan_operation(
         file: None,
         fallback: &state.place(),
     };
+    let mut diagnostics = Diagnostics::default();
+    if let Operation::Chosen(sid, switch, ids) = operation
+        && let Some(service) = state.service(sid.as_str())
+    {
+        check_chosen(
+            service,
+            *switch,
+            ids,
+            snapshot,
+            places.fallback,
+            &mut diagnostics,
+        );
+    }
     complete(
         state.clone(),
         snapshot.packs.clone(),
         snapshot,
         &places,
-        Diagnostics::default(),
+        diagnostics,
         Aim::Operate(operation),
     )
 }

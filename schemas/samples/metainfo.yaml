@@ -101,6 +101,8 @@ stages:
   - !<DockerRunPreDelete> {roleType: PROXY, node: Any}
   - !<Shell-On-Manager> {script: "true"}
   - !<Upload-License> {}
+alerts:
+- {name: heavy, metric: process_memory_bytes, above: 1000000000, for: 5m}
 healthChecks:
 - category: DAEMON_CHECK
   method: !<K8sPod> {}

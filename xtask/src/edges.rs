@@ -36,6 +36,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
             "monitor",
             "access",
             "store",
+            "notify",
             "software",
             "kubernetes",
             "agent",
@@ -53,6 +54,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("conda", &["model"]),
     ("agent", &["protocol", "model"]),
     ("kubernetes", &["protocol", "model"]),
+    ("notify", &["protocol"]),
     ("image", &["protocol", "model"]),
     ("client", &["protocol", "model"]),
     ("remote", &["model"]),
@@ -71,6 +73,7 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("axum", &["api", "console"]),
     ("askama", &["console"]),
     ("kube", &["kubernetes"]),
+    ("lettre", &["notify"]),
     ("oci-", &["image"]),
 ];
 /// Nothing below the planner may bring these in, directly or not.

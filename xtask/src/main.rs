@@ -51,7 +51,9 @@ fn main() -> Result<()> {
         ["chaos"] => test(&["--ignored", "chaos"], &[]),
         ["chaos", filter] => test(&["--ignored", filter], &[]),
         ["stack", filter @ ..] => slow_tests("stack", filter, &[]),
-        ["operations", filter @ ..] => slow_tests("operations", filter, &[]),
+        ["operations", filter @ ..] => {
+            slow_tests("operations", filter, &[tools::ALERTMANAGER, tools::MAILPIT])
+        }
         ["lab", filter @ ..] => {
             tools::install_for_lab()?;
             slow_tests("machines", filter, &[])

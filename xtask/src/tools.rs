@@ -14,6 +14,7 @@ use crate::shell::{Run as _, cargo, command, target_directory};
 pub(crate) struct Tool {
     /// Succeeds where the tool is installed and new enough.
     trial: &'static [&'static str],
+    /// conda-forge's, or after `deb:` the distribution's.
     package: &'static str,
 }
 
@@ -36,6 +37,15 @@ pub(crate) const GIT: Tool = Tool {
 pub(crate) const PROMETHEUS: Tool = Tool {
     trial: &["prometheus", "--version"],
     package: "prometheus",
+};
+pub(crate) const MAILPIT: Tool = Tool {
+    trial: &["mailpit", "--help"],
+    package: "mailpit",
+};
+/// conda-forge does not have it.
+pub(crate) const ALERTMANAGER: Tool = Tool {
+    trial: &["prometheus-alertmanager", "--version"],
+    package: "deb:prometheus-alertmanager",
 };
 pub(crate) const SHELLCHECK: Tool = Tool {
     trial: &["shellcheck", "--version"],
@@ -92,7 +102,10 @@ impl Tools {
                 .read()
                 .is_err()
         }) {
-            directories.push(installed("conda", tool.package)?.join("bin"));
+            directories.push(match tool.package.strip_prefix("deb:") {
+                Some(package) => installed("deb", package)?.join("usr/bin"),
+                None => installed("conda", tool.package)?.join("bin"),
+            });
         }
         directories.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
         Ok(Self {

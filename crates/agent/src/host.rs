@@ -181,8 +181,8 @@ impl Host {
             }
             Question::CallRoll(command) => Answer::Roll(call_roll(&command).await?),
             Question::Time => Answer::Time(survey::now_millis()),
-            Question::RoleLog { role, tail, cursor } => {
-                Answer::RoleLog(self.roles.get(role)?.read_log(tail, cursor).await?)
+            Question::RoleLog { role, request } => {
+                Answer::RoleLog(self.roles.get(role)?.read_log(request).await?)
             }
         })
     }

@@ -102,7 +102,7 @@ fn refuse_body(status: StatusCode, why: String) -> Failure {
         StatusCode::PAYLOAD_TOO_LARGE => Failure::new(
             "too-large",
             format!(
-                "the request's body is too large: the limit is {} MiB for a plan or a pack, and {} KiB for anything else",
+                "the request's body is too large: the limit is {} MiB for a plan, a pack or a query of logs, and {} KiB for anything else",
                 MAX_UPLOAD_BYTES >> 20,
                 MAX_BODY_BYTES >> 10
             ),

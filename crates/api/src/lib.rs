@@ -2,10 +2,12 @@
 
 mod accounts;
 mod agents;
+mod alerts;
 mod bundles;
 mod clusters;
 mod config;
 mod data;
+mod diagnosis;
 mod document;
 mod extract;
 mod failure;
@@ -99,6 +101,8 @@ fn user_routes() -> Routes {
         hosts::routes(),
         jobs::routes(),
         metrics::routes(),
+        alerts::routes(),
+        diagnosis::routes(),
         accounts::routes(),
         document::routes(),
     ];

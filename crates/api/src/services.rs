@@ -9,6 +9,7 @@ use axum::http::request::Parts;
 use howdah_control::{Control, ServiceAction, ServiceName, Switch};
 use howdah_model::{RoleId, Sid};
 use howdah_protocol::link::RoleLog;
+use howdah_protocol::log::DEFAULT_TAIL;
 use howdah_protocol::plan::{Plan, Submitted};
 use howdah_protocol::service::{RoleLink, ServiceDetails};
 use howdah_protocol::status::{ClientSettings, Secret};
@@ -19,8 +20,6 @@ use utoipa_axum::routes;
 use crate::clusters::Scope;
 use crate::extract::{Caller, Path, Query};
 use crate::{Failure, Reply, Routes};
-
-const DEFAULT_TAIL: usize = 100;
 
 pub(crate) fn routes() -> Routes {
     Routes::new()

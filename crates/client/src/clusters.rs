@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use howdah_model::{ClusterName, HostName, RoleId, Sid};
+use howdah_model::{ClusterName, HostName, Sid};
 use howdah_protocol::adoption::CompletedFile;
-use howdah_protocol::link::RoleLog;
 use howdah_protocol::plan::{Plan, PlanRequest, Recovery, Submitted};
 use howdah_protocol::status::{ClientSettings, ClusterSummary, Secret, Status};
 use serde::de::DeserializeOwned;
@@ -148,28 +147,6 @@ impl Client {
             .query("cluster", cluster)
             .query("host", host)
             .send()
-    }
-
-    /// What the role has logged after `cursor`, or with no cursor its last `tail` lines.
-    pub fn role_log(
-        &self,
-        service: &Sid,
-        role: RoleId,
-        cluster: Option<&ClusterName>,
-        tail: usize,
-        cursor: Option<&str>,
-    ) -> Result<RoleLog> {
-        self.get(&[
-            "services",
-            service.as_str(),
-            "roles",
-            &role.to_string(),
-            "log",
-        ])
-        .query("cluster", cluster)
-        .query("tail", Some(tail))
-        .query("cursor", cursor)
-        .send()
     }
 
     /// Returns once local agents and their roles have stopped. The server then exits.

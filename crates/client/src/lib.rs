@@ -3,10 +3,12 @@
 //! It must not be called from inside an async runtime.
 
 mod accounts;
+mod alerts;
 mod bundles;
 mod clusters;
 mod config;
 mod data;
+mod diagnosis;
 mod error;
 mod hosts;
 mod installing;

@@ -148,6 +148,12 @@ impl Call<'_> {
         self
     }
 
+    /// Each field of `fields` that has a value.
+    pub(crate) fn queries(mut self, fields: &impl Serialize) -> Self {
+        self.request = self.request.query(fields);
+        self
+    }
+
     pub(crate) fn body(mut self, body: &impl Serialize) -> Self {
         self.request = self.request.json(body);
         self

@@ -173,7 +173,7 @@ impl Agents {
     async fn start(&self, cluster: &ClusterName, host: &HostName) -> Result<Arc<Link>> {
         let slot = self.slot(host);
         let _turn = slot.turn.lock().await;
-        if self.closed.load(Ordering::SeqCst) {
+        if self.are_closed() {
             return Err(Error::refused(
                 "unavailable",
                 "the server is shutting down",
@@ -243,6 +243,10 @@ impl Agents {
         .await
         .into_iter()
         .collect()
+    }
+
+    pub(crate) fn are_closed(&self) -> bool {
+        self.closed.load(Ordering::SeqCst)
     }
 
     fn slot(&self, host: &HostName) -> Arc<Slot> {

@@ -75,7 +75,7 @@ impl Control {
         Ok(report)
     }
 
-    async fn drift_on(
+    pub(crate) async fn drift_on(
         &self,
         principal: &Principal,
         cluster: &Cluster,

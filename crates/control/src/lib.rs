@@ -5,6 +5,7 @@
 
 mod adoption;
 mod agents;
+mod alerts;
 mod bundles;
 mod certifier;
 mod changes;
@@ -15,6 +16,7 @@ mod config;
 mod copy;
 mod data;
 mod dispatch;
+mod doctor;
 mod drift;
 mod error;
 mod export;
@@ -27,6 +29,7 @@ mod ledgers;
 mod library;
 mod link;
 mod local;
+mod logs;
 mod metrics;
 mod operations;
 mod planning;
@@ -63,6 +66,7 @@ use howdah_store::Store;
 use tokio_util::sync::CancellationToken;
 
 use crate::agents::Agents;
+use crate::alerts::Alerting;
 pub use crate::bundles::MAX_MANIFEST_BYTES;
 use crate::dispatch::Dispatcher;
 pub use crate::error::{Error, Result};
@@ -109,6 +113,7 @@ pub struct Control {
     runtimes: Arc<Runtimes>,
     monitor: Arc<Monitor>,
     admissions: Arc<Admissions>,
+    alerting: Arc<Alerting>,
     build: Arc<tokio::sync::OnceCell<Build>>,
     fetcher: Arc<Fetcher>,
     bundled: Catalog,
@@ -161,6 +166,7 @@ impl Control {
                 listener: config.listener,
                 certificate_lifetime: config.certificate_lifetime,
             }),
+            alerting: Arc::default(),
             build: Arc::default(),
             bundled: config.bundled,
             addresses: config.addresses.into(),
@@ -171,6 +177,8 @@ impl Control {
         tokio::spawn(control.closed.clone().run_until_cancelled_owned(ledgers));
         let watch = control.clone().keep_watch(config.metrics_period);
         tokio::spawn(control.closed.clone().run_until_cancelled_owned(watch));
+        let alerts = control.clone().keep_alerts_current();
+        tokio::spawn(control.closed.clone().run_until_cancelled_owned(alerts));
         Ok(control)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use howdah_model::{ClusterName, Digest, HostName};
 use howdah_protocol::error::Problem;
 use howdah_protocol::link::{Answer, Order, Outcome, Question, RoleLog, ToAgent};
-use howdah_protocol::runtime::{Attempt, Ending, Heard, Pending, RoleAt, Runtime};
+use howdah_protocol::runtime::{Attempt, Ending, Heard, LogRequest, Pending, RoleAt, Runtime};
 use howdah_protocol::session::{SessionAnswer, SessionCall};
 use howdah_protocol::task::{Directive, HostTask};
 use howdah_software::Fetcher;
@@ -92,8 +92,7 @@ impl Runtime for Processes {
     fn log(
         &self,
         RoleAt { key, host }: RoleAt,
-        tail: usize,
-        cursor: Option<String>,
+        request: LogRequest,
     ) -> Pending<'_, Result<RoleLog, Problem>> {
         Box::pin(async move {
             let unavailable =
@@ -104,7 +103,7 @@ impl Runtime for Processes {
                 unavailable("is not connected").with_hint(hint.to_owned())
             })?;
             let role = key.id;
-            match link.ask(Question::RoleLog { role, tail, cursor }).await {
+            match link.ask(Question::RoleLog { role, request }).await {
                 Some(Ok(Answer::RoleLog(log))) => Ok(log),
                 Some(Err(why)) => Err(unavailable(&format!("cannot answer: {why}"))),
                 _ => Err(unavailable("did not answer")),

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use howdah_access::{Authority, Vault};
-use howdah_model::{ClusterName, Diagnostics, Digest, ProjectName, Sid};
+use howdah_model::{ClusterName, Diagnostics, Digest, ProjectName, ReceiverName, RuleName, Sid};
 use howdah_pack::Pack;
 use howdah_planner::{ClusterState, Content, Packs};
 use howdah_protocol::plan::{PackFiles, PackId};
@@ -42,6 +42,8 @@ pub(crate) enum Label<'a> {
     Content(Digest),
     Pack(&'a PackId),
     Version(&'a ClusterName, &'a Sid),
+    AlertRule(&'a ClusterName, &'a RuleName),
+    Receiver(&'a ReceiverName),
 }
 
 impl std::fmt::Display for Label<'_> {
@@ -53,6 +55,8 @@ impl std::fmt::Display for Label<'_> {
             Self::Content(digest) => write!(formatter, "content/{digest}"),
             Self::Pack(id) => write!(formatter, "pack/{id}"),
             Self::Version(cluster, sid) => write!(formatter, "version/{cluster}/{sid}"),
+            Self::AlertRule(cluster, name) => write!(formatter, "alert-rule/{cluster}/{name}"),
+            Self::Receiver(name) => write!(formatter, "receiver/{name}"),
         }
     }
 }

@@ -1,16 +1,14 @@
-//! Finding a service, and reading its logs, client settings and secrets.
+//! Finding a service, and reading its client settings and secrets.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use howdah_access::{Action, Operation, Principal};
-use howdah_model::{ClusterName, RoleId, Sid, suggestion};
+use howdah_model::{ClusterName, Sid, suggestion};
 use howdah_planner::{Instance, Service};
-use howdah_protocol::link::RoleLog;
 use howdah_protocol::service::{RoleLink, ServiceDetails};
 use howdah_protocol::status::{ClientSettings, Secret};
 
 use crate::records::Cluster;
-use crate::runtimes::place_of;
 use crate::{Control, Error, Result, blocking};
 
 /// The cluster is needed only where the sid is ambiguous.
@@ -141,36 +139,6 @@ impl Control {
             })
         };
         self.access.perform(principal, operation, read).await
-    }
-
-    /// What a role has logged after `cursor`, or with no cursor its last `tail` lines.
-    pub async fn role_log(
-        &self,
-        principal: &Principal,
-        name: &ServiceName,
-        role: RoleId,
-        tail: usize,
-        cursor: Option<String>,
-    ) -> Result<RoleLog> {
-        let (Cluster { state, .. }, service) = self.find_service(principal, name).await?;
-        let reports = self.reports_on_leaving(&state).await?;
-        let leaving = (service.former_instances.iter()).filter(|one| reports.contains_key(&one.id));
-        let instance = (service.instances.iter().chain(leaving)).find(|one| one.id == role);
-        let instance = instance.ok_or_else(|| {
-            let message = format!("{} has no role with id {role}", service.sid);
-            Error::refused("not-found", message, None)
-        })?;
-        let runtime = self.runtimes.of(&state, &service, instance)?;
-        let mut log = runtime
-            .log(place_of(&service, instance), tail, cursor)
-            .await?;
-        // No supervisor stands between a pod and its log.
-        if instance.pod.is_some() && !log.lines.is_empty() {
-            let packs = self.records.packs(&state).await?;
-            let secrets = howdah_planner::secrets_in_reach(&state, &packs, &service);
-            (log.lines.iter_mut()).for_each(|line| *line = secrets.redact(line));
-        }
-        Ok(log)
     }
 
     pub(crate) async fn find_service(

@@ -20,8 +20,8 @@ pub use digest::{Digest, Hasher, InvalidDigest};
 pub use facts::{Disk, HostFacts};
 pub use health::{Health, SummaryPolicy};
 pub use names::{
-    ClusterName, GroupName, HostName, InvalidName, JobId, PackName, ProjectName, RoleId, RoleType,
-    Sid, TaskId, UserName,
+    AlertId, ClusterName, GroupName, HostName, InvalidName, JobId, PackName, ProjectName,
+    ReceiverName, RoleId, RoleType, RuleName, Sid, SilenceId, TaskId, UserName,
 };
 pub use paths::paths_overlap;
 pub use place::{Place, Placed};

@@ -105,6 +105,8 @@ name!(RoleType, "role type", "-_", 63);
 name!(GroupName, "role group name", "-_.", 63);
 name!(ProjectName, "project name", "-_", 63);
 name!(UserName, "user name", "-_.@", 128);
+name!(RuleName, "rule name", "-_", 63);
+name!(ReceiverName, "receiver name", "-_", 63);
 
 impl HostName {
     /// Host names match without regard to case.
@@ -149,6 +151,11 @@ id!(
     JobId
 );
 id!(TaskId);
+id!(
+    /// Later alerts have greater ids.
+    AlertId
+);
+id!(SilenceId);
 
 #[cfg(test)]
 mod tests {

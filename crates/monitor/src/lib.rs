@@ -3,6 +3,7 @@
 //! It asks no one and has no clock: `control` hands it each answer, with the time. All that it
 //! keeps is in memory, and bounded by the number of hosts and roles.
 
+pub mod alerts;
 mod discovery;
 mod exposition;
 pub mod health;

@@ -5,6 +5,7 @@
 
 mod about;
 mod adoption;
+mod alerts;
 mod catalog;
 mod container;
 mod deletion;

@@ -3,13 +3,14 @@
 use howdah_model::yaml::Yaml;
 use howdah_model::{Diagnostics, Digest, PackName, Place, Placed, RoleType, Version};
 use howdah_protocol::Bytes;
+use howdah_protocol::alert::AlertRule;
 use howdah_protocol::plan::PackFiles;
 use howdah_protocol::software::Software;
 
 use crate::document::{self, read_required};
 use crate::{
     About, Adoption, EnvVar, HealthCheck, Inline, Item, Jobs, Kdc, Module, PrincipalName, Resource,
-    Role, RoleGroup, Templates, Tls, extension, references, repeats, software,
+    Role, RoleGroup, Templates, Tls, alerts, extension, references, repeats, software,
 };
 
 #[derive(Debug)]
@@ -42,6 +43,8 @@ pub struct Pack {
     pub rolling_restart: bool,
     pub jobs: Jobs,
     pub health_checks: Vec<HealthCheck>,
+    /// Each is placed at its metric.
+    pub alerts: Vec<Placed<AlertRule>>,
     pub items: Vec<Item>,
     pub templates: Templates,
     /// What every Config task writes into `paths.conf`, by file name.
@@ -90,6 +93,7 @@ const KEYS: &[&str] = &[
     "tls",
     "principals",
     "dependantsNeedKerberos",
+    "alerts",
     // Valid, but of no effect on a deployment of processes.
     "namePrefix",
     "friendlyName",
@@ -205,6 +209,7 @@ impl Pack {
             digest: howdah_protocol::digest_of(&source.files),
             about: root.leniently(About::read).unwrap_or_default(),
             health_checks: root.leniently(|_| fields.each("healthChecks", HealthCheck::read)),
+            alerts: fields.each("alerts", alerts::read),
             global: flag("global"),
             user: root.leniently(|_| fields.optional("user", Yaml::placed_text)),
             dependencies: fields.each("dependencies", Dependency::read),

@@ -2,7 +2,9 @@
 
 use howdah_model::{Diagnostics, Place, Placed, RoleType, Severity};
 
-use crate::{Directive, Duty, Item, Operation, Pack, Resource, Role, metrics, stage_references};
+use crate::{
+    Directive, Duty, Item, Operation, Pack, Resource, Role, alerts, metrics, stage_references,
+};
 
 const USUAL_OPERATIONS: [&str; 8] = [
     "Install",
@@ -26,6 +28,7 @@ pub(crate) fn check(pack: &Pack, diagnostics: &mut Diagnostics) {
     }
     stage_references::check(pack, diagnostics);
     metrics::check(pack, diagnostics);
+    alerts::check(pack, diagnostics);
 }
 
 pub(crate) fn check_ports(pack: &Pack, diagnostics: &mut Diagnostics) {

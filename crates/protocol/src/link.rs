@@ -22,6 +22,7 @@ use crate::job::AttemptId;
 use crate::measure::{Measurements, Roll, Source};
 use crate::preflight::{Survey, SurveyRequest};
 use crate::role::RoleReport;
+use crate::runtime::LogRequest;
 use crate::session::{SessionAnswer, SessionCall};
 use crate::software::{FoundProgram, Parcel, Program};
 use crate::task::{Command, HostTask};
@@ -136,11 +137,10 @@ pub enum Outcome {
 pub enum Question {
     Inventory,
     FindProgram(Program),
-    /// What the role has logged after `cursor`, or with no cursor its last `tail` lines.
     RoleLog {
         role: RoleId,
-        tail: usize,
-        cursor: Option<String>,
+        #[serde(flatten)]
+        request: LogRequest,
     },
     /// Which of these directories hold anything.
     Occupied(Vec<PathBuf>),

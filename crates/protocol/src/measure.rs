@@ -72,6 +72,10 @@ impl BuiltIn {
         Self::ALL.iter().copied().find(|it| it.name == name)
     }
 
+    pub fn is_of_processes(self) -> bool {
+        self.name.starts_with("process_")
+    }
+
     pub fn reading(self, value: f64) -> Reading {
         Reading {
             name: self.name.to_owned(),

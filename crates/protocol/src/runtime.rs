@@ -36,13 +36,7 @@ pub trait Runtime: Send + Sync {
     /// The last that was heard of a role.
     fn report(&self, role: RoleAt) -> Pending<'_, Heard>;
 
-    /// What a role has logged after `cursor`, or with no cursor its last `tail` lines.
-    fn log(
-        &self,
-        role: RoleAt,
-        tail: usize,
-        cursor: Option<String>,
-    ) -> Pending<'_, Result<RoleLog, Problem>>;
+    fn log(&self, role: RoleAt, request: LogRequest) -> Pending<'_, Result<RoleLog, Problem>>;
 
     /// Acts on a user's command that runs beside a role.
     /// Never repeated, since input or output would then be doubled or lost.
@@ -58,6 +52,17 @@ pub trait Runtime: Send + Sync {
 pub struct RoleAt {
     pub key: RoleKey,
     pub host: HostName,
+}
+
+/// What a role has logged after `cursor`, or with no cursor its last `tail` lines.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct LogRequest {
+    pub tail: usize,
+    pub cursor: Option<String>,
+    /// Those of a [`LineFilter`](crate::log::LineFilter). A runtime that can search gives, and
+    /// counts, only the lines that pass it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patterns: Vec<String>,
 }
 
 /// How a task that did not fail has ended.

@@ -4,6 +4,8 @@
 //! dropped, either all of it happens or none. "Sealed" bytes are opaque: the caller encrypts them.
 
 mod accounts;
+mod alert_settings;
+mod alerts;
 mod audit;
 mod authorities;
 mod clusters;
@@ -16,11 +18,13 @@ mod hosts;
 mod jobs;
 mod packs;
 mod plans;
+mod receivers;
 mod versions;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use accounts::AccountChange;
+pub use alerts::AlertUpdate;
 pub use authorities::AuthorityRecord;
 pub use clusters::{ClusterChange, ClusterRecord, ClusterUpdate};
 pub use database::{FORMAT_VERSION, Store};
@@ -30,6 +34,7 @@ pub use hosts::{HostRecord, NewHost};
 pub use jobs::{JobChange, JobCheckpoint, LogMark, NewJob, RunningTask};
 pub use packs::NewPack;
 pub use plans::PlanRecord;
+pub use receivers::ReceiverRecord;
 pub use versions::{NewVersion, VersionRecord};
 
 /// The time as it is stored: milliseconds since the Unix epoch.

@@ -63,6 +63,37 @@ x-rules:
   type: HandOver
   command: [*rules, fail-over, "${localip}", *authority, *namenodes, *datanodes]
 
+alerts:
+- name: hdfs-missing-blocks
+  metric: hdfs_missing_blocks
+  above: 0
+  combined: true
+  for: 2m
+  severity: critical
+  advice: Bring back the DataNodes that hold them; `hdfs fsck /` names the files.
+- name: hdfs-no-active-namenode
+  metric: hdfs_active_namenodes
+  below: 1
+  combined: true
+  for: 2m
+  severity: critical
+  advice: Look at ZooKeeper and the logs of the failover controllers.
+- name: hdfs-filling
+  metric: hdfs_capacity_percent
+  above: 85
+  combined: true
+  for: 5m
+  advice: Delete files or add DataNodes.
+- name: hdfs-failed-volumes
+  metric: hdfs_failed_volumes
+  above: 0
+  advice: Replace the disk and restart the DataNode.
+- name: heap-full
+  metric: jvm_heap_percent
+  above: 95
+  for: 5m
+  advice: Give the role a larger heap.
+
 roles:
 - name: HDFS_JOURNALNODE
   friendlyName: JournalNode

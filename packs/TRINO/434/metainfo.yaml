@@ -37,6 +37,13 @@ client:
 
 customConfigFiles: [config.properties, hive.properties]
 
+alerts:
+- name: heap-full
+  metric: jvm_heap_percent
+  above: 95
+  for: 5m
+  advice: Give the role a larger heap.
+
 roles:
 - name: TRINO_COORDINATOR
   friendlyName: Coordinator

@@ -46,6 +46,19 @@ client:
 customConfigFiles: [core-site.xml, yarn-site.xml, capacity-scheduler.xml]
 rollingRestart: true
 
+alerts:
+- name: yarn-unhealthy-nodes
+  metric: yarn_unhealthy_nodes
+  above: 0
+  combined: true
+  for: 5m
+  advice: Look for full disks on the NodeManagers.
+- name: heap-full
+  metric: jvm_heap_percent
+  above: 95
+  for: 5m
+  advice: Give the role a larger heap.
+
 roles:
 - name: YARN_RESOURCEMANAGER
   friendlyName: ResourceManager

@@ -41,6 +41,13 @@ client:
 customConfigFiles: [zoo.cfg]
 rollingRestart: true
 
+alerts:
+- name: zookeeper-backlog
+  metric: zookeeper_outstanding_requests
+  above: 100
+  for: 2m
+  advice: Look for a slow disk under its transaction log.
+
 roles:
 - name: ZOOKEEPER
   friendlyName: ZooKeeper server

@@ -18,6 +18,10 @@ fn main() -> Result<ExitCode> {
             &Source::Conda(CondaPackages::whole(&[package])),
             directory.as_ref(),
         )?,
+        ["deb", package, directory] => {
+            let packages = vec![package.to_owned()];
+            install(&Source::Deb { packages }, directory.as_ref())?;
+        }
         ["maven", jar, directory] => {
             let jars = lock_maven(&default_cache_dir(), &[jar.to_owned()], &[])?;
             install(&Source::Maven { jars }, directory.as_ref())?;

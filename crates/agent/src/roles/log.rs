@@ -1,5 +1,6 @@
-//! Reads a role's log across its rotations.
+//! Reads and searches a role's log across its rotations.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -7,6 +8,8 @@ use std::path::Path;
 
 use howdah_model::Digest;
 use howdah_protocol::link::RoleLog;
+use howdah_protocol::log::LineFilter;
+use howdah_protocol::runtime::LogRequest;
 
 use crate::disk::{open_regular, whole_lines};
 use crate::supervisor::log_files;
@@ -40,7 +43,18 @@ impl Part {
 /// An index into the parts, and an offset in that part.
 type Position = (usize, u64);
 
-pub(super) fn read(log: &Path, tail: usize, cursor: Option<&str>) -> io::Result<RoleLog> {
+pub(super) fn answer(log: &Path, request: &LogRequest) -> io::Result<RoleLog> {
+    let filter = LineFilter::new(&request.patterns).map_err(io::Error::other)?;
+    if request.cursor.is_none() && !filter.passes_all() {
+        return search(log, request.tail, &filter);
+    }
+    let mut answer = read(log, request.tail, request.cursor.as_deref())?;
+    answer.lines.retain(|line| filter.passes(line));
+    Ok(answer)
+}
+
+/// Oldest first.
+fn parts_of(log: &Path) -> io::Result<Vec<Part>> {
     // Opened newest first, a rotation meanwhile shows a file twice instead of hiding one.
     let mut parts = Vec::new();
     for path in log_files(log) {
@@ -48,7 +62,43 @@ pub(super) fn read(log: &Path, tail: usize, cursor: Option<&str>) -> io::Result<
     }
     parts.dedup_by(|left, right| left.identity == right.identity);
     parts.reverse();
+    Ok(parts)
+}
 
+/// The last `wanted` lines of the whole log that pass, or as many of them as fit in an answer.
+fn search(log: &Path, wanted: usize, filter: &LineFilter) -> io::Result<RoleLog> {
+    let (mut found, mut bytes, mut cursor) = (VecDeque::new(), 0, String::new());
+    let mut line = Vec::new();
+    for mut part in parts_of(log)? {
+        part.file.rewind()?;
+        let mut reader = BufReader::new(part.file.take(part.length));
+        let mut offset = 0;
+        loop {
+            line.clear();
+            let mut piece = (&mut reader).take(MAX_ANSWER_BYTES);
+            let length = piece.read_until(b'\n', &mut line)? as u64;
+            // The rest of an unfinished line is still to come.
+            if line.pop_if(|last| *last == b'\n').is_none() && length < MAX_ANSWER_BYTES {
+                break;
+            }
+            offset += length;
+            let text = String::from_utf8_lossy(&line);
+            if filter.passes(&text) {
+                bytes += text.len() + 1;
+                found.push_back(text.into_owned());
+            }
+            while found.len() > wanted || bytes as u64 > MAX_ANSWER_BYTES {
+                bytes -= found.pop_front().map_or(0, |dropped| dropped.len() + 1);
+            }
+        }
+        cursor = format!("{}:{offset}", part.identity);
+    }
+    let lines = found.into();
+    Ok(RoleLog { lines, cursor })
+}
+
+fn read(log: &Path, tail: usize, cursor: Option<&str>) -> io::Result<RoleLog> {
+    let mut parts = parts_of(log)?;
     let (first, mut offset) = match cursor {
         Some(cursor) => locate(&parts, cursor).unwrap_or_default(),
         None => start_of_last(&parts, tail)?,
@@ -131,5 +181,28 @@ mod tests {
         let next = read(log, 0, Some(&cursor)).unwrap();
         assert_eq!(next.lines, ["unfinished", "e"]);
         assert!(read(log, 0, Some(&next.cursor)).unwrap().lines.is_empty());
+    }
+
+    #[test]
+    fn a_search_reaches_into_rotated_files_and_can_be_followed() {
+        let dir = tempfile::tempdir().unwrap();
+        let files = log_files(&dir.path().join("role.log"));
+        let filler = "other".repeat(100) + "\n";
+        fs::write(&files[2], format!("hit 1\nHIT 2\n{}", filler.repeat(3000))).unwrap();
+        fs::write(&files[0], "hit 3\nother\nhit unfin").unwrap();
+        let mut request = LogRequest {
+            tail: 2,
+            cursor: None,
+            patterns: vec!["^hit".to_owned()],
+        };
+        let found = answer(&files[0], &request).unwrap();
+        assert_eq!(found.lines, ["HIT 2", "hit 3"]);
+
+        fs::write(&files[0], "hit 3\nother\nhit unfinished\nother\n").unwrap();
+        request.cursor = Some(found.cursor);
+        assert_eq!(
+            answer(&files[0], &request).unwrap().lines,
+            ["hit unfinished"]
+        );
     }
 }

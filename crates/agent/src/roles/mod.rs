@@ -24,6 +24,7 @@ use howdah_model::{Digest, Redactor, RoleId};
 use howdah_protocol::data::Owner;
 use howdah_protocol::link::RoleLog;
 use howdah_protocol::role::{Launch, RoleKey, RoleReport, RoleState};
+use howdah_protocol::runtime::LogRequest;
 use howdah_protocol::task::{BindMount, Invocation};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, Notify};
@@ -177,11 +178,7 @@ impl Role {
         Ok(())
     }
 
-    pub(crate) async fn read_log(
-        &self,
-        tail: usize,
-        cursor: Option<String>,
-    ) -> Result<RoleLog, FileError> {
+    pub(crate) async fn read_log(&self, request: LogRequest) -> Result<RoleLog, FileError> {
         let current = self.record.borrow().current.clone();
         let Some(path) = current.map(|start| start.launch.log.clone()) else {
             return Ok(RoleLog {
@@ -189,8 +186,7 @@ impl Role {
                 cursor: String::new(),
             });
         };
-        disk::blocking(move || log::read(&path, tail, cursor.as_deref()).during("read", &path))
-            .await
+        disk::blocking(move || log::answer(&path, &request).during("read", &path)).await
     }
 
     /// Looks at the processes afresh, so that only the probe's result can be out of date.

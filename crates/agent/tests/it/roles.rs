@@ -5,6 +5,7 @@ use howdah_agent::state_dir;
 use howdah_model::{Digest, MASK};
 use howdah_protocol::link::{Answer, Question, RoleLog, ToAgent};
 use howdah_protocol::role::RoleState;
+use howdah_protocol::runtime::LogRequest;
 use howdah_protocol::task::Directive;
 use rustix::process::Signal;
 use serde_json::Value;
@@ -19,8 +20,11 @@ const STRAY: &str = r#"(setsid sh -c 'trap "" TERM; echo $$ > stray; exec sleep 
 fn role_log(lab: &mut Lab, tail: usize, cursor: Option<String>) -> RoleLog {
     match lab.ask(Question::RoleLog {
         role: ROLE,
-        tail,
-        cursor,
+        request: LogRequest {
+            tail,
+            cursor,
+            patterns: Vec::new(),
+        },
     }) {
         Answer::RoleLog(log) => log,
         other => panic!("{other:?}"),

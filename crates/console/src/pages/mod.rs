@@ -1,6 +1,7 @@
 //! The pages. Each module has its routes, and its templates are of its name.
 
 mod add_host;
+mod alerts;
 mod audit;
 mod catalogue;
 mod cluster_file;
@@ -11,6 +12,7 @@ mod job;
 mod jobs;
 mod login;
 mod outage;
+mod logs;
 mod overview;
 mod review;
 mod service;
@@ -39,6 +41,8 @@ pub(crate) fn closed_routes() -> Routes {
         service::routes(),
         cluster_file::routes(),
         review::routes(),
+        alerts::routes(),
+        logs::routes(),
         audit::routes(),
     ];
     routes.into_iter().fold(Routes::new(), Routes::merge)

@@ -26,6 +26,7 @@ struct Overview<'a> {
     clusters: Option<ui::Tabs>,
     is_after_change: bool,
     status: &'a Status,
+    alerts: Html,
     jobs: Vec<JobSummary>,
     grid: Grid<'a>,
 }
@@ -51,6 +52,7 @@ async fn show(visit: Visit, fields: Fields) -> Reply<Page> {
         clusters: (clusters.len() > 1).then_some(tabs),
         is_after_change: fields.get("done").is_some(),
         status,
+        alerts: super::alerts::card(&visit, cluster).await?,
         jobs: control.jobs(user, Some(cluster), None, RECENT_JOBS).await?,
         grid: Grid::of(status, &fields)?,
     };

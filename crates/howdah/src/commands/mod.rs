@@ -3,6 +3,7 @@
 mod account;
 mod adopt;
 mod agent;
+mod alert;
 mod apply;
 mod bundle;
 mod client;
@@ -11,6 +12,7 @@ mod config;
 mod console;
 mod daemons;
 mod data;
+mod doctor;
 mod down;
 mod drift;
 mod edit;
@@ -105,8 +107,13 @@ pub(crate) enum Command {
     Kubernetes(kubernetes::Kubernetes),
     /// Inspect and steer jobs
     Job(job::Job),
-    /// Print what a service's roles have logged
+    /// Print, search or follow what roles have logged
     Logs(logs::Logs),
+    /// List alerts, and manage their rules, silences and receivers
+    #[command(alias = "alerts")]
+    Alert(alert::Alert),
+    /// Explain what is wrong and what to do, or write a support bundle
+    Doctor(doctor::Doctor),
     /// Run a command with the settings of a service's client
     Exec(exec::Exec),
     /// Read a service's secrets
@@ -173,6 +180,8 @@ impl Command {
             Self::Kubernetes(command) => command.run(terminal),
             Self::Job(command) => command.run(terminal),
             Self::Logs(command) => command.run(terminal),
+            Self::Alert(command) => command.run(terminal),
+            Self::Doctor(command) => command.run(terminal),
             Self::Exec(command) => command.run(terminal),
             Self::Secret(command) => command.run(terminal),
             Self::Env(command) => command.run(terminal),

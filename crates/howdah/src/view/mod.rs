@@ -2,9 +2,11 @@
 
 pub(crate) mod account;
 pub(crate) mod adoption;
+pub(crate) mod alert;
 pub(crate) mod bundle;
 pub(crate) mod config;
 pub(crate) mod data;
+pub(crate) mod doctor;
 pub(crate) mod drift;
 pub(crate) mod enrolment;
 pub(crate) mod host;

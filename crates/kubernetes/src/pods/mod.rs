@@ -25,7 +25,7 @@ use howdah_protocol::kubernetes::{
 };
 use howdah_protocol::link::RoleLog;
 use howdah_protocol::runtime::{
-    Attempt, Ending, Heard, KubernetesAccess, Pending, RoleAt, Runtime,
+    Attempt, Ending, Heard, KubernetesAccess, LogRequest, Pending, RoleAt, Runtime,
 };
 use howdah_protocol::session::{SessionAnswer, SessionCall};
 
@@ -138,8 +138,7 @@ impl Runtime for Pods {
     fn log(
         &self,
         role: RoleAt,
-        tail: usize,
-        cursor: Option<String>,
+        LogRequest { tail, cursor, .. }: LogRequest,
     ) -> Pending<'_, std::result::Result<RoleLog, Problem>> {
         Box::pin(async move { Ok(self.read_log(&role, tail, cursor.as_deref()).await?) })
     }

@@ -1,5 +1,6 @@
 //! The web console, over plain HTTP and in Chromium.
 
+mod alerts;
 mod frame;
 mod services;
 mod sessions;

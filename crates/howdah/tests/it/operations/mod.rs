@@ -2,6 +2,7 @@
 
 mod adoption;
 mod console;
+mod alerts;
 mod recovery;
 mod restarts;
 mod topology;

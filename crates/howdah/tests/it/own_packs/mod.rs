@@ -2,12 +2,14 @@
 
 mod access;
 mod adoption;
+mod alerts;
 mod api;
 mod bundle;
 mod config;
 mod configuration;
 mod crashes;
 mod deploying;
+mod diagnosis;
 mod directives;
 mod down;
 mod downloads;

@@ -100,7 +100,7 @@ fn logs_are_read_followed_and_outlast_a_lost_host() {
     fs::write(words, "later words\n").unwrap();
     following.wait_for_text("later words");
     let last: Vec<Value> = site.json("logs talk1 --host B --role TALKER --tail 1");
-    let line = json!({"host": "b", "type": "TALKER", "id": 2, "text": "later words"});
+    let line = json!({"cluster": "demo", "service": "talk1", "host": "b", "type": "TALKER", "id": 2, "text": "later words"});
     assert_eq!(last, [line]);
 
     kill(site.agent_pids()[1]);

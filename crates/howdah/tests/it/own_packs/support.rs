@@ -19,7 +19,7 @@ until [ -e "$1.released" ] || [ ! -e hold ]; do sleep 0.05; done
 "#;
 
 /// A role that only stays up.
-pub(super) const IDLE: &str = "roles: [{name: IDLE, command: [sleep, '3600'], settleSeconds: 0}]";
+pub(crate) const IDLE: &str = "roles: [{name: IDLE, command: [sleep, '3600'], settleSeconds: 0}]";
 
 impl Site {
     /// Pack IDLE as `idle1`, on hosts `a` and `b`, and running.
@@ -163,7 +163,7 @@ pub(crate) struct Background {
 }
 
 impl Background {
-    pub(super) fn of(command: &mut Command) -> Self {
+    pub(crate) fn of(command: &mut Command) -> Self {
         let output = tempfile::tempdir().unwrap();
         let file = |name| File::create(output.path().join(name)).unwrap();
         let child = command.stdout(file("stdout")).stderr(file("stderr"));
@@ -234,7 +234,7 @@ impl Api {
     }
 }
 
-pub(super) fn http() -> reqwest::blocking::Client {
+pub(crate) fn http() -> reqwest::blocking::Client {
     http_builder().build().unwrap()
 }
 

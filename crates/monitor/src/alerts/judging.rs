@@ -1,0 +1,299 @@
+//! What each rule finds in a cluster at one moment.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use howdah_model::{ClusterName, Health, HostName, RoleId};
+use howdah_protocol::alert::{AlertRule, Condition, MetricCondition};
+use howdah_protocol::host::HostState;
+use howdah_protocol::job::{JobSummary, RunState};
+use howdah_protocol::metrics::{Series, Subject};
+use howdah_protocol::role::RoleState;
+use howdah_protocol::status::{HostStatus, RoleStatus, ServiceStatus};
+
+/// For a role that was started, or whose host has just returned, to become healthy.
+pub(super) const TIME_TO_START: Duration = Duration::from_secs(300);
+const MOST_NAMED: usize = 5;
+
+pub struct Observation<'a> {
+    pub cluster: &'a ClusterName,
+    pub services: &'a [ServiceStatus],
+    pub hosts: &'a [HostStatus],
+    pub last_job: Option<&'a JobSummary>,
+    /// The series of a condition's metric, combined if it says so.
+    pub measure: &'a dyn Fn(&MetricCondition) -> Vec<Series>,
+}
+
+/// What earlier observations add to the present one.
+pub(super) struct Hindsight {
+    /// Since the last, though they may be healthy again.
+    pub crashed: BTreeSet<RoleId>,
+    /// Those that have lately been down.
+    pub returning: BTreeSet<HostName>,
+}
+
+pub(super) struct Breach {
+    pub subject: Subject,
+    pub summary: String,
+    /// How long it must last, however short the rule's own wait.
+    pub grace: Duration,
+}
+
+#[derive(Default)]
+pub(super) struct Judgement {
+    pub breaches: Vec<Breach>,
+    /// Those of which nothing can be said, so that their alerts neither open nor close. They name
+    /// no mount, and stand for all.
+    pub unseen: BTreeSet<Subject>,
+}
+
+impl Judgement {
+    fn breach(&mut self, subject: Subject, summary: String) {
+        self.breaches.push(Breach {
+            subject,
+            summary,
+            grace: Duration::ZERO,
+        });
+    }
+}
+
+impl Observation<'_> {
+    pub(super) fn judge(&self, rule: &AlertRule, hindsight: &Hindsight) -> Judgement {
+        let mut judgement = Judgement::default();
+        match &rule.condition {
+            Condition::HostDown => self.find_dead_hosts(&mut judgement),
+            Condition::ClockSkew => self.find_wrong_clocks(&mut judgement),
+            Condition::RoleDown => self.find_failing_roles(hindsight, &mut judgement),
+            Condition::ServiceDown => self.find_outages(hindsight, &mut judgement),
+            Condition::ServiceUnknown => self.find_silent_runtimes(&mut judgement),
+            Condition::ServiceWarning => {
+                for service in self.services.iter().filter(|it| !it.warnings.is_empty()) {
+                    let summary = format!("{}: {}", service.name, service.warnings.join("; "));
+                    judgement.breach(self.of_service(service), summary);
+                }
+            }
+            Condition::JobFailed => {
+                if let Some(job) = self.last_job.filter(|job| job.state == RunState::Failed) {
+                    let summary = format!("job {} has failed: {}", job.id, job.title);
+                    judgement.breach(self.whole(), summary);
+                }
+            }
+            Condition::Metric(condition) => self.find_excesses(rule, condition, &mut judgement),
+        }
+        judgement
+    }
+
+    pub(super) fn roles(&self) -> impl Iterator<Item = (&ServiceStatus, &RoleStatus)> {
+        let services = self.services.iter();
+        services.flat_map(|service| service.roles.iter().map(move |role| (service, role)))
+    }
+
+    /// Its roles are unknown rather than down, so this is the only alert that a dead host raises.
+    fn find_dead_hosts(&self, judgement: &mut Judgement) {
+        let dead = self.hosts.iter().filter(|host| !host.connected);
+        let mut dead = BTreeMap::from_iter(dead.map(|host| (&host.name, (host, Vec::new()))));
+        for (service, role) in self.roles() {
+            if let Some((_, roles)) = dead.get_mut(&role.host) {
+                roles.push(format!("{} of {}", role.role_type, service.name));
+            }
+        }
+        for (host, roles) in dead.into_values() {
+            let cause = match host.state {
+                Some(HostState::Revoked) => "has been revoked",
+                Some(HostState::Expired) => "is not connected, since its certificate has expired",
+                _ => "is not connected",
+            };
+            let effect = match roles.is_empty() {
+                true => String::new(),
+                false => format!("; nothing is known of {}", first_few(roles)),
+            };
+            let summary = format!("host {} {cause}{effect}", host.name);
+            judgement.breach(self.of_host(&host.name), summary);
+        }
+    }
+
+    fn find_wrong_clocks(&self, judgement: &mut Judgement) {
+        for host in self.hosts {
+            if !host.connected {
+                judgement.unseen.insert(self.of_host(&host.name));
+            } else if let Some(skew) = host.clock_skew_seconds {
+                let (name, seconds) = (&host.name, skew.unsigned_abs());
+                let side = if skew > 0 { "ahead of" } else { "behind" };
+                let summary = format!("the clock of {name} is {seconds} s {side} the server's");
+                judgement.breach(self.of_host(name), summary);
+            }
+        }
+    }
+
+    fn find_failing_roles(&self, hindsight: &Hindsight, judgement: &mut Judgement) {
+        for (service, role) in self.roles() {
+            if role.health == Health::Unknown {
+                judgement.unseen.insert(self.of_role(service, role));
+            } else if let Some((complaint, grace)) = failure_of(role, hindsight) {
+                let (role_type, host) = (&role.role_type, &role.host);
+                judgement.breaches.push(Breach {
+                    subject: self.of_role(service, role),
+                    summary: format!("{role_type} of {} on {host} {complaint}", service.name),
+                    grace,
+                });
+            }
+        }
+    }
+
+    /// A service that is down only because its roles were stopped has no outage.
+    fn find_outages(&self, hindsight: &Hindsight, judgement: &mut Judgement) {
+        for service in self.services {
+            if service.health == Health::Unknown {
+                judgement.unseen.insert(self.of_service(service));
+            }
+            if service.health != Health::Down {
+                continue;
+            }
+            let failures = service.roles.iter().filter_map(|role| {
+                let (complaint, grace) = failure_of(role, hindsight)?;
+                Some((
+                    format!("{} on {} {complaint}", role.role_type, role.host),
+                    grace,
+                ))
+            });
+            let (complaints, graces): (Vec<_>, Vec<_>) = failures.unzip();
+            if let Some(grace) = graces.into_iter().min() {
+                judgement.breaches.push(Breach {
+                    subject: self.of_service(service),
+                    summary: format!("{} is down: {}", service.name, first_few(complaints)),
+                    grace,
+                });
+            }
+        }
+    }
+
+    fn find_silent_runtimes(&self, judgement: &mut Judgement) {
+        let dead = self.hosts.iter().filter(|host| !host.connected);
+        let dead = BTreeSet::from_iter(dead.map(|host| &host.name));
+        let is_unexplained = |role: &&RoleStatus| {
+            role.watched && role.health == Health::Unknown && !dead.contains(&role.host)
+        };
+        for service in self.services {
+            if let Some(role) = service.roles.iter().find(is_unexplained) {
+                let reason = role.reason.as_deref().unwrap_or("nothing is heard of it");
+                let summary = format!("the health of {} is unknown: {reason}", service.name);
+                judgement.breach(self.of_service(service), summary);
+            }
+        }
+    }
+
+    fn find_excesses(&self, rule: &AlertRule, wanted: &MetricCondition, judgement: &mut Judgement) {
+        // Whatever should have a value is unseen until one is found. A stopped role should not.
+        let running = self
+            .roles()
+            .filter(|(_, role)| role.health == Health::Unknown || role.state != RoleState::Stopped);
+        let expected = running.map(|(service, role)| match wanted.combined {
+            true => self.of_service(service),
+            false => self.of_role(service, role),
+        });
+        let hosts = self.hosts.iter().map(|host| self.of_host(&host.name));
+        judgement.unseen = expected.chain(hosts).chain([self.whole()]).collect();
+
+        for series in (self.measure)(wanted) {
+            let mut subject = series.subject;
+            let is_in_scope = rule.service.is_none() || rule.service == subject.service;
+            let Some(value) = series.value.filter(|_| is_in_scope) else {
+                continue;
+            };
+            subject.role = subject.role.filter(|_| !wanted.combined);
+            judgement.unseen.remove(&without_mount(&subject));
+            if wanted.threshold.is_crossed_by(value) {
+                let (side, limit) = wanted.threshold.parts();
+                let [value, limit] = [value, limit].map(|number| series.unit.format(number));
+                let (metric, place) = (&wanted.metric, place_of(&subject));
+                let summary = format!("{metric}{place} is {value}, {side} {limit}");
+                judgement.breach(subject, summary);
+            }
+        }
+    }
+
+    fn whole(&self) -> Subject {
+        Subject {
+            cluster: self.cluster.clone(),
+            service: None,
+            role: None,
+            host: None,
+            id: None,
+            mount: None,
+        }
+    }
+
+    fn of_host(&self, host: &HostName) -> Subject {
+        Subject {
+            host: Some(host.clone()),
+            ..self.whole()
+        }
+    }
+
+    fn of_service(&self, service: &ServiceStatus) -> Subject {
+        Subject {
+            service: Some(service.name.clone()),
+            ..self.whole()
+        }
+    }
+
+    fn of_role(&self, service: &ServiceStatus, role: &RoleStatus) -> Subject {
+        Subject {
+            role: Some(role.role_type.clone()),
+            host: Some(role.host.clone()),
+            id: Some(role.id),
+            ..self.of_service(service)
+        }
+    }
+}
+
+/// What has befallen a role that nobody meant to stop, and how long that may be overlooked.
+fn failure_of(role: &RoleStatus, hindsight: &Hindsight) -> Option<(String, Duration)> {
+    let reason = role.reason.as_deref().unwrap_or("it fails its checks");
+    let crash = || match &role.last_crash {
+        Some(how) => format!("was restarted after its process {how}"),
+        None => "was restarted after a crash".to_owned(),
+    };
+    let complaint = match role.state {
+        RoleState::Installed | RoleState::Stopping | RoleState::Stopped => return None,
+        _ if role.health == Health::Unknown => return None,
+        RoleState::Starting if role.restarts == 0 => {
+            return Some((format!("does not come up: {reason}"), TIME_TO_START));
+        }
+        RoleState::Starting => crash(),
+        RoleState::Running if role.health == Health::Healthy => {
+            hindsight.crashed.contains(&role.id).then(crash)?
+        }
+        RoleState::Running | RoleState::Failed => format!("is down: {reason}"),
+    };
+    Some(match hindsight.returning.contains(&role.host) {
+        true => (complaint, TIME_TO_START),
+        false => (complaint, Duration::ZERO),
+    })
+}
+
+pub(super) fn without_mount(subject: &Subject) -> Subject {
+    Subject {
+        mount: None,
+        ..subject.clone()
+    }
+}
+
+/// Such as ` of WEB of web1 on node1`.
+fn place_of(subject: &Subject) -> String {
+    let parts = [
+        subject.mount.as_ref().map(|it| format!(" of {it}")),
+        subject.role.as_ref().map(|it| format!(" of {it}")),
+        subject.service.as_ref().map(|it| format!(" of {it}")),
+        subject.host.as_ref().map(|it| format!(" on {it}")),
+    ];
+    parts.into_iter().flatten().collect()
+}
+
+fn first_few(mut items: Vec<String>) -> String {
+    if items.len() > MOST_NAMED {
+        let rest = items.split_off(MOST_NAMED).len();
+        return format!("{} and {rest} more", items.join(", "));
+    }
+    items.join(", ")
+}

@@ -37,6 +37,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   bench kubernetes
                   As root, time `up` against kubectl with the same manifests
   bench rolling   Time rolling restarts of ZooKeeper, HDFS and Kafka against the roles' own times
+  bench pages     Time the console's pages with 1,000 simulated hosts. It takes no --binary
   bench lint DIR  Time `pack lint` of a folder of packs, such as the 113 TDH packs
   fuzz [OPTIONS]  Feed generated files to the parsers: --seconds N, --seed N, --only TARGET
   dist [OPTIONS]  Build the tarball and the .deb: --binary FILE, --out DIR
@@ -66,6 +67,15 @@ fn main() -> Result<()> {
             edges::check()?;
             lint::check()
         }
+        ["bench", "pages"] => cargo([
+            "bench",
+            "--locked",
+            "--package",
+            "howdah-console",
+            "--bench",
+            "pages",
+        ])
+        .run(),
         ["bench", what @ .., "--binary", file] => measure(what, || Ok(absolute(file)?)),
         ["bench", what @ ..] => measure(what, bench::release_binary),
         ["fuzz", options @ ..] => cargo(["run", "--locked", "--package", "xtask-fuzz", "--"])

@@ -42,7 +42,9 @@ impl Control {
         cursor: Option<String>,
     ) -> Result<RoleLog> {
         let (cluster, service) = self.find_service(principal, name).await?;
-        let instance = service.instances.iter().find(|it| it.id == role);
+        let reports = self.reports_on_leaving(&cluster.state).await?;
+        let leaving = (service.former_instances.iter()).filter(|one| reports.contains_key(&one.id));
+        let instance = (service.instances.iter().chain(leaving)).find(|one| one.id == role);
         let instance = instance.ok_or_else(|| {
             let message = format!("{} has no role with id {role}", service.sid);
             Error::refused("not-found", message, None)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use howdah_access::{Action, Operation, Principal};
-use howdah_model::{ClusterName, Sid, suggestion};
+use howdah_model::{ClusterName, RoleId, Sid, suggestion};
 use howdah_planner::{Instance, Service};
 use howdah_protocol::service::{RoleLink, ServiceDetails};
 use howdah_protocol::status::{ClientSettings, Secret};

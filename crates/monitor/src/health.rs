@@ -57,6 +57,7 @@ pub fn service_status(
         name: service.sid.clone(),
         pack: service.pack.name.clone(),
         version: service.pack.version.clone(),
+        dependencies: Vec::from_iter(service.dependencies.values().map(ToString::to_string)),
         upgrade: None,
         health: worst.unwrap_or(Health::Healthy),
         reason: worst.map(|_| reasons.join("; ")),

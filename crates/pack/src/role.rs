@@ -5,8 +5,8 @@ use howdah_model::{Place, Placed, RoleType, SummaryPolicy};
 
 use crate::container::Resources;
 use crate::{
-    AboutRole,    Container, Deletion, Duty, Inline, MetricSource, Operation, PlacementRules, Probe, Redundancy,
-    Step, about,
+    AboutRole, Container, Deletion, Duty, Inline, MetricSource, Operation, PlacementRules, Probe,
+    Redundancy, Step, about,
 };
 
 #[derive(Debug)]

@@ -62,7 +62,9 @@ pub use plan::{
     plan_revert, plan_topology,
 };
 pub use reach::{ServiceRef, candidates_for};
-pub use render::{Content, RollCall, RollCaller, Shown, Watchlist, client_files, role_links, secrets_in_reach};
+pub use render::{
+    Content, RollCall, RollCaller, Shown, Watchlist, client_files, role_links, secrets_in_reach,
+};
 pub use resolve::needs::{Need, Needs};
 pub use resolve::{Commission, Transfer};
 pub use schedule::OUTAGE;

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use howdah_model::cluster_file::ClusterFile;
-use howdah_model::{Diagnostic, Diagnostics, Digest, HostName, MASK, RoleId, Severity, Sid, UserName};
+use howdah_model::{
+    Diagnostic, Diagnostics, Digest, HostName, MASK, RoleId, Severity, Sid, UserName,
+};
 use howdah_pack::Catalog;
 use howdah_protocol::adoption::Handover;
 use howdah_protocol::config::EditRequest;

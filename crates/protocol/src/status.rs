@@ -27,6 +27,9 @@ pub struct ServiceStatus {
     pub name: Sid,
     pub pack: PackName,
     pub version: Version,
+    /// The services that it needs, each as `sid` or `cluster/sid`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<String>,
     /// A change of version that is under way, or not finalized.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub upgrade: Option<UpgradeStatus>,

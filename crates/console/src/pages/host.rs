@@ -3,7 +3,8 @@
 use howdah_model::HostName;
 use howdah_model::cluster_file::Maintenance;
 use howdah_protocol::host::HostState;
-use howdah_protocol::status::{Decommission, RoleStatus};
+use howdah_protocol::metrics::Span;
+use howdah_protocol::status::{Decommission, HostStatus, RoleStatus};
 use howdah_protocol::topology::{TopologyChange, TopologyRequest};
 
 use super::hosts::Host;
@@ -18,9 +19,11 @@ pub(super) fn routes() -> Routes {
 struct Details<'a> {
     host: &'a Host<'a>,
     may_change: bool,
+    span: Span,
+    charts: Vec<ui::Chart>,
 }
 
-async fn show(visit: Visit, Path(name): Path<HostName>) -> Reply<Page> {
+async fn show(visit: Visit, Path(name): Path<HostName>, fields: Fields) -> Reply<Page> {
     let Visit { control, user, .. } = &visit;
     let mut known = control.hosts(user).await?;
     known.retain(|host| host.name.matches(name.as_str()));
@@ -28,17 +31,25 @@ async fn show(visit: Visit, Path(name): Path<HostName>) -> Reply<Page> {
     let cluster = known.first().ok_or_else(missing)?.cluster.as_ref();
     let status = control.status(user, cluster).await?;
     let host = &Host::join(&known, &status)[0];
-    let may_change = match cluster {
-        Some(cluster) => visit.may_in(Action::Change, cluster).await?,
-        None => false,
+    let mut details = Details {
+        host,
+        may_change: false,
+        span: fields.parse("span")?.unwrap_or_default(),
+        charts: Vec::new(),
     };
-    Ok(Page::new(
-        Section::Hosts,
-        &host.info.name,
-        &Details { host, may_change },
-    )
-    .crumb(t("Hosts", "主机"), "/console/hosts")
-    .beside(host.badges()))
+    let mut actions = Html::default();
+    if let Some(HostStatus { cluster, name, .. }) = host.member {
+        details.may_change = visit.may_in(Action::Change, cluster).await?;
+        details.charts = super::load::charts(&visit, name, details.span).await?;
+    }
+    if !host.roles.is_empty() {
+        let logs = ui::url("/console/logs", [("host", host.info.name.as_str())]);
+        actions = ui::link_button(t("Logs", "日志"), logs);
+    }
+    Ok(Page::new(Section::Hosts, &host.info.name, &details)
+        .crumb(t("Hosts", "主机"), "/console/hosts")
+        .beside(host.badges())
+        .actions(actions))
 }
 
 impl Details<'_> {
@@ -87,6 +98,13 @@ pub(super) fn remarks(role: &RoleStatus) -> Vec<String> {
         role.decommission.map(|progress| match progress {
             Decommission::Draining => t("Decommissioning", "退役中").to_owned(),
             Decommission::Drained => t("Decommissioned", "已退役").to_owned(),
+        }),
+        (role.leaving).then(|| {
+            t(
+                "Its removal or move has not finished",
+                "其移除或迁移尚未完成",
+            )
+            .to_owned()
         }),
         role.limits_gap.clone(),
     ];

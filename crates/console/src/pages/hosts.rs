@@ -6,6 +6,7 @@ use howdah_model::{Health, HostName};
 use howdah_protocol::host::{HostInfo, HostState};
 use howdah_protocol::status::{HostStatus, RoleStatus, ServiceStatus, Status};
 
+use super::load::Shares;
 use crate::prelude::*;
 
 pub(super) fn routes() -> Routes {
@@ -91,6 +92,7 @@ struct Hosts<'a> {
     show: &'a str,
     has_any: bool,
     tabs: ui::Tabs,
+    shares: Shares,
     hosts: Vec<Host<'a>>,
     pager: ui::Pager,
 }
@@ -122,6 +124,7 @@ async fn list(visit: Visit, fields: Fields) -> Reply<Page> {
         show,
         has_any: !known.is_empty(),
         tabs,
+        shares: Shares::read(&visit).await?,
         hosts,
         pager,
     };

@@ -280,7 +280,7 @@ fn progress(progress: &Progress) -> String {
         ProgressUnit::Files => ui::Unit::Number,
     };
     let amounts = [Some(progress.done), progress.total].into_iter().flatten();
-    let amounts = Vec::from_iter(amounts.map(|amount| unit.show(amount as f64)));
+    let amounts = Vec::from_iter(amounts.map(|amount| unit.format(amount as f64)));
     format!("{} {}", progress.label, amounts.join(" / "))
 }
 

@@ -6,6 +6,7 @@ use howdah_model::{ClusterName, Health, HostName, RoleType};
 use howdah_protocol::job::JobSummary;
 use howdah_protocol::status::{HostStatus, RoleStatus, ServiceStatus, Status};
 
+use super::graph::graph;
 use super::hosts::agent_state;
 use crate::prelude::*;
 
@@ -114,6 +115,11 @@ fn roles_of(service: &ServiceStatus) -> Tally {
     Tally::of_roles(service.roles.iter())
 }
 
+fn remarks(service: &ServiceStatus) -> Vec<&String> {
+    let reason = (service.reason.iter()).filter(|reason| !service.warnings.contains(reason));
+    reason.chain(&service.warnings).collect()
+}
+
 fn is_stale(service: &ServiceStatus) -> bool {
     service.roles.iter().any(|role| role.stale)
 }
@@ -134,19 +140,19 @@ impl<'a> Grid<'a> {
         let mut cells: HashMap<_, BTreeMap<_, &RoleStatus>> = HashMap::new();
         let (mut columns, mut width) = (Vec::new(), 0);
         for service in status.services.iter().filter(|one| !one.roles.is_empty()) {
-            let mut types = Vec::new();
-            for alike in (service.roles).chunk_by(|one, next| one.role_type == next.role_type) {
-                for role in alike {
-                    let cell = cells
-                        .entry(&role.host)
-                        .or_default()
-                        .entry(width)
-                        .or_insert(role);
-                    *cell = std::cmp::max_by_key(*cell, role, |role| role.health);
-                }
-                types.push(&alike[0].role_type);
-                width += 1;
+            let mut types: Vec<&RoleType> = Vec::new();
+            for role in &service.roles {
+                let known = types.iter().position(|known| **known == role.role_type);
+                let column = width + known.unwrap_or(types.len());
+                types.extend(known.is_none().then_some(&role.role_type));
+                let cell = cells
+                    .entry(&role.host)
+                    .or_default()
+                    .entry(column)
+                    .or_insert(role);
+                *cell = std::cmp::max_by_key(*cell, role, |role| role.health);
             }
+            width += types.len();
             columns.push((service, types));
         }
         let mut rows = Vec::from_iter(&status.hosts);

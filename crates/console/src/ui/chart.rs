@@ -4,8 +4,9 @@ use std::fmt::{Display, Write as _};
 
 use askama::Template;
 use askama::filters::HtmlSafe;
+use howdah_protocol::metrics::Span;
 
-use super::{Html, Moment as _, Tone, Unit};
+use super::{Html, Moment as _, Tone, Unit, with_query};
 use crate::language::{Translate as _, say};
 
 /// The plot is a square of this size, which the stylesheet stretches.
@@ -85,10 +86,10 @@ impl Chart {
             from: points().map(|(at, _)| *at).min()?,
             to: points().map(|(at, _)| *at).max()?,
             bottom: match values().fold(0.0, f64::min) {
-                least if least < 0.0 => -self.unit.round_up(-least),
+                least if least < 0.0 => -round_up(-least, self.unit),
                 _ => 0.0,
             },
-            top: self.unit.round_up(values().fold(0.0, f64::max)),
+            top: round_up(values().fold(0.0, f64::max), self.unit),
         })
     }
 }
@@ -98,7 +99,7 @@ impl HtmlSafe for Chart {}
 impl Bounds {
     /// From the top down.
     fn marks(&self, unit: &Unit) -> [String; 3] {
-        [self.top, self.top.midpoint(self.bottom), self.bottom].map(|value| unit.show(value))
+        [self.top, self.top.midpoint(self.bottom), self.bottom].map(|value| unit.format(value))
     }
 }
 
@@ -129,8 +130,37 @@ impl Series {
     }
 }
 
+/// The least round value that is not below `value`.
+fn round_up(value: f64, unit: Unit) -> f64 {
+    if value <= 0.0 {
+        return 1.0;
+    }
+    let prefix = match unit {
+        Unit::Bytes | Unit::BytesPerSecond => 1024_f64.powf(value.log(1024.0).floor()),
+        _ => 1.0,
+    };
+    let power = prefix * 10_f64.powf((value / prefix).log10().floor());
+    let mut candidates = [1.0, 2.0, 4.0, 6.0, 8.0]
+        .map(|step| step * power)
+        .into_iter();
+    (candidates.find(|top| *top >= value)).unwrap_or(10.0 * power)
+}
+
+/// The choice of how far back a page's charts go, which is its parameter `span`.
+pub fn spans(current: &Span) -> Html {
+    #[derive(Template)]
+    #[template(path = "ui/spans.html")]
+    struct Spans<'a> {
+        current: &'a str,
+    }
+
+    Html::of(&Spans {
+        current: current.name(),
+    })
+}
+
 /// How full something is, as a bar and a percentage.
-pub fn meter(fraction: f64) -> Html {
+pub fn meter(percent: f64) -> Html {
     #[derive(Template)]
     #[template(path = "ui/meter.html")]
     struct Meter {
@@ -138,7 +168,7 @@ pub fn meter(fraction: f64) -> Html {
         tone: Tone,
     }
 
-    let percent = (fraction * 100.0).round() as u32;
+    let percent = percent.round() as u32;
     let tone = match percent {
         ..80 => Tone::Busy,
         80..90 => Tone::Warn,
@@ -150,6 +180,17 @@ pub fn meter(fraction: f64) -> Html {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_axis_ends_at_a_round_value() {
+        for (unit, value, top) in [
+            (Unit::Number, 0.0, "1"),
+            (Unit::Bytes, 3.5 * 1_048_576.0, "4 MiB"),
+            (Unit::Percent, 87.4, "100%"),
+        ] {
+            assert_eq!(unit.format(round_up(value, unit)), top);
+        }
+    }
 
     #[test]
     fn a_line_breaks_at_a_gap_and_skips_what_is_no_number() {

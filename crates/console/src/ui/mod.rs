@@ -12,10 +12,12 @@ mod notice;
 mod paging;
 mod plan;
 mod time;
-mod units;
+mod words;
+
+pub use howdah_protocol::metrics::Unit;
 
 pub use self::badge::{Badged, Tone, badge};
-pub use self::chart::{Chart, meter};
+pub use self::chart::{Chart, meter, spans};
 pub use self::command::Command;
 pub use self::diff::diff;
 pub use self::field::{Field, csrf, matches, search};
@@ -27,4 +29,4 @@ pub(crate) use self::paging::paged;
 pub use self::paging::{Pager, ROWS};
 pub use self::plan::plan;
 pub use self::time::{Moment, duration, now};
-pub use self::units::{Unit, count, some_of};
+pub use self::words::{count, some_of};

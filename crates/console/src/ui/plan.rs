@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use askama::Template;
 use howdah_protocol::data::{DataAction, DataChange};
 use howdah_protocol::plan::{
-    Change, FileChange, HostChange, Plan, PlannedGroup, RoleAction, RoleChange, hunks,
+    Change, FileChange, Flow, FlowKind, HostChange, Plan, PlannedGroup, RoleAction, RoleChange,
+    hunks,
 };
 use howdah_protocol::upgrade::UpgradeAction;
 
@@ -96,11 +97,32 @@ impl Preview<'_> {
         totals
     }
 
-    fn hosts(&self) -> Vec<(Change, String)> {
+    fn hosts(&self) -> Vec<(Html, String)> {
         let named = |host: &HostChange| format!("{} ({})", host.name, host.address);
-        let alike = (self.plan.hosts).chunk_by(|one, next| one.change == next.change);
-        Vec::from_iter(alike.map(|hosts| (hosts[0].change, ui::some_of(hosts.iter().map(named)))))
+        let alike = (self.plan.hosts).chunk_by(|one, next| deed_on(one) == deed_on(next));
+        Vec::from_iter(
+            alike.map(|hosts| (deed_on(&hosts[0]), ui::some_of(hosts.iter().map(named)))),
+        )
     }
+}
+
+fn deed_on(host: &HostChange) -> Html {
+    match host.maintenance.filter(|_| host.change == Change::Update) {
+        Some(change) if change.new.is_some() => {
+            ui::badge(Tone::Warn, t("Begin maintenance", "开始维护"))
+        }
+        Some(_) => ui::badge(Tone::Good, t("End maintenance", "结束维护")),
+        None => host.change.badge(),
+    }
+}
+
+fn course(flow: &Flow) -> Html {
+    let word = match flow.kind {
+        FlowKind::Copy => t("Copy", "复制"),
+        FlowKind::Drain => t("Drain", "迁出数据"),
+        FlowKind::Recommission => t("Recommission", "恢复服役"),
+    };
+    ui::badge(Tone::Warn, word)
 }
 
 /// Neighbours that differ only in their host share a row, which keeps the order.

@@ -38,7 +38,9 @@ impl Installation {
     pub fn plan(&self, user: &UserName, snapshot: &Snapshot) -> Result<Plan, Vec<Diagnostic>> {
         let (snapshot, mut diagnostics) = (self.with_packs(snapshot), Diagnostics::default());
         match self.declare(user, &snapshot, &mut diagnostics) {
-            Some((declaration, file)) => plan_declared(None, declaration, &file, &snapshot, diagnostics),
+            Some((declaration, file)) => {
+                plan_declared(None, declaration, &file, &snapshot, diagnostics)
+            }
             None => Err(diagnostics.into_sorted()),
         }
     }

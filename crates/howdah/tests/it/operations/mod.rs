@@ -1,8 +1,8 @@
 //! Changes to running services, with the real programs. `cargo xtask operations` runs them.
 
 mod adoption;
-mod console;
 mod alerts;
+mod console;
 mod recovery;
 mod restarts;
 mod topology;

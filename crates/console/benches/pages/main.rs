@@ -1,0 +1,182 @@
+//! Times the pages of a cluster of 1,000 hosts. The server is real, from its database to its socket,
+//! and has deployed the cluster by a real job. The agents are simulated. A miss fails nothing.
+
+mod agents;
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result, ensure};
+use howdah_access::Principal;
+use howdah_console::Transport;
+use howdah_control::{Commands, Config, Control, Listener};
+use howdah_protocol::Bytes;
+use howdah_protocol::error::Problem;
+use howdah_protocol::job::RunState;
+use howdah_protocol::plan::{PackFiles, PlanRequest};
+use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
+use tokio::net::{TcpListener, TcpStream};
+
+const HOSTS: u32 = 1000;
+const REPEATS: usize = 20;
+const TARGET: Duration = Duration::from_millis(100);
+const PAGES: &[&str] = &[
+    "",
+    "?page=20",
+    "/hosts",
+    "/hosts?q=node09",
+    "/hosts/node0500",
+    "/jobs",
+    "/jobs/1",
+    "/jobs/1/tasks",
+    "/jobs/1/log",
+    "/services/store1",
+    "/services/store1/roles",
+    "/services/store1/config",
+    "/services/store1/operations",
+    "/catalogue",
+    "/install",
+    "/add-host",
+    "/file",
+    "/alerts",
+    "/logs",
+    "/audit",
+    "/audit?q=node0001",
+];
+
+const METAINFO: &str = "
+name: STORE
+version: '1'
+roles:
+- {name: STORE_MASTER, command: [sleep, '1'], settleSeconds: 0}
+- {name: STORE_WORKER, command: [sleep, '1'], ports: {data: port}, settleSeconds: 0}
+";
+const ITEMS: &str = "[{name: port, recommendExpression: 9000, valueType: PORT}]";
+
+#[tokio::main(worker_threads = 2)]
+async fn main() -> Result<()> {
+    let home = tempfile::tempdir()?;
+    let control = open(home.path()).await?;
+    let token = control.owner_token(None).await?;
+    let admin = control.access().authenticate(token.expose()).await?;
+    eprintln!("Joining {HOSTS} hosts");
+    for number in 1..=HOSTS {
+        agents::join(&control, &admin, number).await?;
+    }
+    eprintln!("Deploying two services on all of them");
+    let plan = deploy(&control, &admin).await?;
+
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let address = listener.local_addr()?;
+    let pages = howdah_console::router(control, Transport::Loopback);
+    tokio::spawn(axum::serve(listener, pages).into_future());
+    let cookie = format!("howdah-session-{}=0.{}", address.port(), token.expose());
+    println!(
+        "{:<44}{:>10}{:>10}{:>8}",
+        "Page", "median", "slowest", "KiB"
+    );
+    let plan = format!("/plans/{plan}");
+    for page in PAGES.iter().copied().chain([plan.as_str()]) {
+        let (mut times, mut bytes) = (Vec::new(), 0);
+        for _ in 0..REPEATS {
+            let start = Instant::now();
+            bytes = fetch(address, page, &cookie).await?;
+            times.push(start.elapsed());
+        }
+        times.sort();
+        let (median, slowest) = (times[REPEATS / 2], times[REPEATS - 1]);
+        let verdict = if slowest < TARGET { "met" } else { "MISSED" };
+        let kib = bytes >> 10;
+        println!(
+            "/console{page:<36.36}{median:>10.1?}{slowest:>10.1?}{kib:>8}  under {TARGET:?}: {verdict}"
+        );
+    }
+    Ok(())
+}
+
+/// The agents are in this process, so they need no port.
+struct NoListener;
+
+impl Listener for NoListener {
+    fn open(&self) -> Result<Vec<String>, Problem> {
+        Ok(Vec::new())
+    }
+}
+
+async fn open(home: &Path) -> Result<Control> {
+    let config = Config {
+        database: home.join("database"),
+        key_file: home.join("key"),
+        hosts_directory: home.join("hosts"),
+        addresses: Vec::new(),
+        cache_directory: home.join("cache"),
+        url: String::new(),
+        commands: Commands {
+            agent: Vec::new(),
+            fetch: Vec::new(),
+        },
+        bundled: Default::default(),
+        listener: Box::new(NoListener),
+        certificate_lifetime: Duration::from_secs(24 * 3600),
+        metrics_period: Duration::from_secs(10),
+    };
+    Ok(Control::open(config).await?)
+}
+
+/// Returns the id of the plan.
+async fn deploy(control: &Control, admin: &Principal) -> Result<String> {
+    let files = [("metainfo.yaml", METAINFO), ("configuration.yaml", ITEMS)];
+    let pack = PackFiles {
+        origin: "STORE/1".to_owned(),
+        files: BTreeMap::from(files.map(|(name, text)| (name.to_owned(), Bytes::new(text)))),
+    };
+    control.add_pack(admin, pack).await?;
+    let roles = format!("{{STORE_MASTER: {{count: 3}}, STORE_WORKER: {{count: {HOSTS}}}}}");
+    let request = PlanRequest {
+        file: "large.yaml".to_owned(),
+        text: format!(
+            "name: large\nhosts: [{{name: 'node[0001-{HOSTS:04}]'}}]\nservices:\n  \
+             store1: {{pack: STORE, roles: {roles}}}\n  \
+             store2: {{pack: STORE, roles: {roles}, config: {{port: 9001}}}}\n"
+        ),
+        ..PlanRequest::default()
+    };
+    let plan = control
+        .plan(admin, request)
+        .await?
+        .id
+        .context("the plan is only a preview")?;
+    let mut job = control
+        .apply(admin, &plan, None)
+        .await?
+        .job
+        .context("there is no job")?;
+    while !job.state.is_finished() {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        job = control.jobs(admin, None, None, 1).await?.remove(0);
+    }
+    ensure!(
+        job.state == RunState::Successful,
+        "the deployment ended as {}",
+        job.state
+    );
+    Ok(plan)
+}
+
+/// Returns the size of the answer.
+async fn fetch(address: SocketAddr, page: &str, cookie: &str) -> Result<usize> {
+    let mut stream = TcpStream::connect(address).await?;
+    let request = format!(
+        "GET /console{page} HTTP/1.1\r\nHost: {address}\r\nCookie: {cookie}\r\nConnection: close\r\n\r\n"
+    );
+    stream.write_all(request.as_bytes()).await?;
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).await?;
+    ensure!(
+        answer.starts_with("HTTP/1.1 200"),
+        "/console{page} gives {answer}"
+    );
+    Ok(answer.len())
+}

@@ -11,39 +11,42 @@ use howdah_planner::{ClusterState, RollCall, RollCaller, Watchlist};
 use howdah_protocol::link::{Answer, Question};
 use howdah_protocol::measure::{Roll, Source};
 use tokio::task::JoinSet;
-use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
+use tokio::time::{Interval, MissedTickBehavior, interval, sleep, timeout};
 
 use crate::records::Cluster;
 use crate::{Control, Result, blocking};
 
 /// How soon a change of a cluster is followed.
 const POLL: Duration = Duration::from_secs(1);
+const RETRY_PAUSE: Duration = Duration::from_secs(30);
 /// Both are longer than an agent waits for a role.
 const MEASURING_PATIENCE: Duration = Duration::from_secs(15);
 const ROLL_PATIENCE: Duration = Duration::from_secs(60);
 const OFF_TOPIC: &str = "its agent answered another question";
 
+/// The tasks for each cluster's revision. Dropping a set ends them.
+type Watches = BTreeMap<ClusterName, (i64, JoinSet<()>)>;
+
 impl Control {
     pub(crate) async fn keep_watch(self, period: Duration) {
-        // Dropping a set ends its tasks.
-        let mut watches = BTreeMap::<ClusterName, (i64, JoinSet<()>)>::new();
-        let mut polls = every(POLL);
+        let mut watches = Watches::new();
         loop {
-            polls.tick().await;
-            // Every request fails too while the store does, and says why.
-            for cluster in self.records.shared_clusters().await.unwrap_or_default() {
-                let (name, revision) = (cluster.state.name.clone(), cluster.revision);
-                if watches
-                    .get(&name)
-                    .is_none_or(|(known, _)| *known != revision)
-                {
-                    let tasks = self.watch(cluster, period).await;
-                    let tasks =
-                        tasks.inspect_err(|error| tracing::warn!("cannot watch {name}: {error}"));
-                    watches.insert(name, (revision, tasks.unwrap_or_default()));
-                }
+            let outcome = self.renew_watches(&mut watches, period).await;
+            if let Err(error) = &outcome {
+                tracing::warn!("metrics cannot follow the clusters' changes: {error}");
+            }
+            sleep(outcome.map_or(RETRY_PAUSE, |()| POLL)).await;
+        }
+    }
+
+    async fn renew_watches(&self, watches: &mut Watches, period: Duration) -> Result<()> {
+        for cluster in self.records.shared_clusters().await? {
+            let (name, revision) = (cluster.state.name.clone(), cluster.revision);
+            if (watches.get(&name)).is_none_or(|(known, _)| *known != revision) {
+                watches.insert(name, (revision, self.watch(cluster, period).await?));
             }
         }
+        Ok(())
     }
 
     async fn watch(&self, cluster: Arc<Cluster>, period: Duration) -> Result<JoinSet<()>> {

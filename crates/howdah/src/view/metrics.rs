@@ -36,7 +36,7 @@ pub(crate) fn whole(metrics: &Metrics, span: Span) -> Text {
                 plain(place(&series.subject)),
                 plain(shown(series.value)),
                 dim(shown(values.reduce(f64::max))),
-                dim(sparkline(series, span, times)),
+                dim(sparkline(series, span, times).trim_end()),
             ]
         });
         text.append(Text::table(["METRIC", "OF", "NOW", "PEAK", "HISTORY"], rows).indented());

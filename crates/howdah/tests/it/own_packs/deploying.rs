@@ -29,10 +29,11 @@ fn the_example_serves_and_a_second_up_changes_nothing() {
     let expected = json!({
         "services": [{
             "cluster": "web", "name": "web1", "pack": "WEB", "version": "1.0", "health": "HEALTHY",
+            "reason": null,
             "roles": [{
                 "type": "WEB", "host": "webhost", "id": 1, "state": "running", "health": "HEALTHY",
                 "reason": null, "pid": role["pid"], "restarts": 0, "stale": false, "watched": true,
-                "lastCrash": null, "limitsGap": null, "maintenance": false,
+                "lastCrash": null, "limitsGap": null, "maintenance": false, "failedCheck": null,
                 "endpoints": {"http": endpoint},
             }],
         }],

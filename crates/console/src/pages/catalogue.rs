@@ -146,7 +146,10 @@ async fn show(visit: Visit, Path((name, version)): Path<(PackName, Version)>) ->
         });
     let PackId { name, version } = &pack.id;
     let version_field = format!("version.{name}");
-    let fields = [("pack", name.as_str()), (&version_field, version.as_str())];
+    let fields = [
+        ("pack", name.as_str()),
+        (version_field.as_str(), version.as_str()),
+    ];
     let add = ui::link_button(
         t("Add this service", "添加此服务"),
         ui::url("/console/install", fields),

@@ -1,7 +1,8 @@
 //! A service's settings, as one form.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use axum::http::Uri;
 use axum::response::Response;
 use howdah_model::{HostName, MASK};
 use howdah_protocol::config::{
@@ -106,9 +107,7 @@ struct Form<'a> {
 
 impl Form<'_> {
     fn hosts(&self) -> ui::Field {
-        let hosts = std::collections::BTreeSet::from_iter(
-            self.service.status.roles.iter().map(|it| &it.host),
-        );
+        let hosts = BTreeSet::from_iter(self.service.status.roles.iter().map(|it| &it.host));
         ui::Field::select("host", t("Values of", "取值范围"))
             .option("", t("The whole service", "整个服务"))
             .options(hosts)
@@ -182,7 +181,10 @@ async fn page(
         .map(|it| Row::new(&it.name, Some(&it.file), None, &it.values, host));
     let rows = items.chain(free).filter(|row| {
         (query.get("changed").is_none() || row.is_changed())
-            && ui::matches(query.get("q"), [&row.key, row.description(), row.text()])
+            && ui::matches(
+                query.get("q"),
+                [row.key.as_str(), row.description(), row.text()],
+            )
     });
     let (rows, pager) = ui::paged(rows.collect(), query)?;
     Ok(service.page(
@@ -199,12 +201,7 @@ async fn page(
     ))
 }
 
-async fn plan(
-    visit: Visit,
-    service: Service,
-    uri: axum::http::Uri,
-    form: Fields,
-) -> Reply<Response> {
+async fn plan(visit: Visit, service: Service, uri: Uri, form: Fields) -> Reply<Response> {
     let query = Fields::of_query(&uri);
     let layer = SettingKey {
         host: query.parse("host")?,

@@ -175,6 +175,7 @@ async fn list(visit: Visit, service: Service, query: Fields) -> Reply<Page> {
 
 async fn show(visit: Visit, service: Service, Path((_, id)): Path<(Sid, RoleId)>) -> Reply<Page> {
     let role = service.instance(id)?;
+    let rows = service.rows(&visit, vec![role]).await?;
     let may = |operation| service.may_change && service.offers(role, operation);
     let is_withdrawn = role.decommission.is_some();
     let changes = [
@@ -191,7 +192,6 @@ async fn show(visit: Visit, service: Service, Path((_, id)): Path<(Sid, RoleId)>
         (may(RoleOperation::Delete), "remove", t("Remove", "移除")),
     ];
     let offered = changes.into_iter().filter(|(is_offered, ..)| *is_offered);
-    let rows = service.rows(&visit, vec![role]).await?;
     let body = Role {
         row: &rows[0],
         may_move: may(RoleOperation::Move),

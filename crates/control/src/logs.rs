@@ -42,18 +42,12 @@ impl Control {
         cursor: Option<String>,
     ) -> Result<RoleLog> {
         let (cluster, service) = self.find_service(principal, name).await?;
-        let reports = self.reports_on_leaving(&cluster.state).await?;
-        let leaving = (service.former_instances.iter()).filter(|one| reports.contains_key(&one.id));
-        let instance = (service.instances.iter().chain(leaving)).find(|one| one.id == role);
-        let instance = instance.ok_or_else(|| {
+        let mut sources = self.sources_in(&cluster.state).await?.into_iter();
+        let source = sources.find(|it| it.service.sid == service.sid && it.instance.id == role);
+        let source = source.ok_or_else(|| {
             let message = format!("{} has no role with id {role}", service.sid);
             Error::refused("not-found", message, None)
         })?;
-        let source = Source {
-            state: &cluster.state,
-            service: &service,
-            instance,
-        };
         self.read_log(source, tail, cursor, &LineFilter::default())
             .await
     }
@@ -81,7 +75,11 @@ impl Control {
                     .await?
             }
         };
-        let sources = choose(clusters.iter().map(|cluster| &cluster.state), &query)?;
+        let mut sources = Vec::new();
+        for cluster in &clusters {
+            sources.append(&mut self.sources_in(&cluster.state).await?);
+        }
+        let sources = choose(sources, &query)?;
         let tail = query.tail.unwrap_or(DEFAULT_TAIL);
 
         let (mut cursor, mut gaps, mut lines, mut bytes) = (query.cursor, vec![], vec![], 0);
@@ -116,6 +114,19 @@ impl Control {
             more,
             cursor,
         })
+    }
+
+    /// A role that is leaving has a log until its host has removed it.
+    pub(crate) async fn sources_in<'a>(&self, state: &'a ClusterState) -> Result<Vec<Source<'a>>> {
+        let reports = self.reports_on_leaving(state).await?;
+        let former = state.former_instances();
+        let leaving = former.filter(|(_, instance)| reports.contains_key(&instance.id));
+        let roles = state.instances().chain(leaving);
+        Ok(Vec::from_iter(roles.map(|(service, instance)| Source {
+            state,
+            service,
+            instance,
+        })))
     }
 
     pub(crate) async fn read_log(
@@ -158,15 +169,7 @@ impl Control {
     }
 }
 
-impl<'a> Source<'a> {
-    pub(crate) fn all_of(state: &'a ClusterState) -> impl Iterator<Item = Self> {
-        state.instances().map(move |(service, instance)| Self {
-            state,
-            service,
-            instance,
-        })
-    }
-
+impl Source<'_> {
     fn key(&self) -> String {
         format!("{}/{}", self.state.name, self.instance.id)
     }
@@ -204,11 +207,7 @@ impl<'a> Source<'a> {
     }
 }
 
-fn choose<'a>(
-    states: impl Iterator<Item = &'a ClusterState>,
-    query: &LogQuery,
-) -> Result<Vec<Source<'a>>> {
-    let mut sources = Vec::from_iter(states.flat_map(Source::all_of));
+fn choose<'a>(mut sources: Vec<Source<'a>>, query: &LogQuery) -> Result<Vec<Source<'a>>> {
     sources.retain(|it| {
         query
             .service

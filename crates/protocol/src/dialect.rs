@@ -21,6 +21,8 @@ impl Dialect {
 
     pub fn can_answer(self, question: &Question) -> bool {
         let since = match question {
+            // An earlier agent would ignore the patterns, and so seem to find too little.
+            Question::RoleLog { request, .. } if !request.patterns.is_empty() => Self::CURRENT,
             Question::Inventory
             | Question::FindProgram(_)
             | Question::RoleLog { .. }

@@ -18,7 +18,6 @@ use howdah_protocol::log::LineFilter;
 use howdah_protocol::status::{HostStatus, ServiceStatus};
 
 use self::explaining::{Symptoms, is_failing};
-use crate::logs::Source;
 use crate::records::Cluster;
 use crate::{Control, Result};
 
@@ -66,7 +65,7 @@ impl Control {
             state,
             services: &services,
             hosts: &hosts,
-            logs: self.logs_of_failures(cluster, &services).await,
+            logs: self.logs_of_failures(cluster, &services).await?,
             job: self.troubled_job(&state.name).await?,
             drift: self
                 .drift_in_reach(principal, cluster, &hosts, diagnosis)
@@ -102,11 +101,14 @@ impl Control {
         &self,
         cluster: &Cluster,
         services: &[ServiceStatus],
-    ) -> BTreeMap<RoleId, Vec<String>> {
+    ) -> Result<BTreeMap<RoleId, Vec<String>>> {
+        let sources = self.sources_in(&cluster.state).await?;
         let roles = services.iter().flat_map(|service| &service.roles);
         let failing = roles.filter(|role| is_failing(role)).take(MOST_LOGS);
         let failing = Vec::from_iter(failing.map(|role| role.id));
-        let sources = Source::all_of(&cluster.state).filter(|it| failing.contains(&it.instance.id));
+        let sources = sources
+            .into_iter()
+            .filter(|it| failing.contains(&it.instance.id));
         let readings = Vec::from_iter(sources.map(|source| async move {
             let log = self
                 .read_log(source, LOG_LINES, None, &LineFilter::default())
@@ -116,7 +118,7 @@ impl Control {
                 log.map(|log| log.lines).unwrap_or_default(),
             )
         }));
-        join_all(readings).await.into_iter().collect()
+        Ok(join_all(readings).await.into_iter().collect())
     }
 
     /// The latest, if it needs someone.

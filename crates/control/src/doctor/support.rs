@@ -14,7 +14,6 @@ use howdah_protocol::log::LineFilter;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::logs::Source;
 use crate::records::Cluster;
 use crate::{Control, Error, Result};
 
@@ -131,7 +130,7 @@ impl Control {
 
         let roles = services.iter().flat_map(|service| &service.roles);
         let health = BTreeMap::from_iter(roles.map(|role| (role.id, role.health)));
-        let mut sources = Vec::from_iter(Source::all_of(state));
+        let mut sources = self.sources_in(state).await?;
         sources.sort_by_key(|it| health.get(&it.instance.id) == Some(&Health::Healthy));
         let mut bytes = 0;
         for source in sources.into_iter().take(MOST_LOGS) {

@@ -51,7 +51,9 @@ impl Absence {
         let first = (service.instances.iter().filter(goes)).find(|one| serves(one))?;
         let role = pack.role(first.role_type.as_str())?;
         let (going, others): (Vec<_>, Vec<_>) = service.peers_of(first).partition(goes);
-        let (serving, down): (Vec<_>, Vec<_>) = others.into_iter().partition(|one| serves(one));
+        let (mut serving, down): (Vec<_>, Vec<_>) = others.into_iter().partition(|one| serves(one));
+        // A decommissioned instance may hold nothing, but it still votes.
+        serving.retain(|one| role.quorum || !one.commission.withdrawn);
         let absent = going.len() + down.len();
 
         // Copies are spread over racks, so one rack never has them all.

@@ -64,7 +64,7 @@ pub use reach::ServiceRef;
 pub use render::{Content, Shown, client_files, secrets_in_reach};
 pub use resolve::needs::{Need, Needs};
 pub use resolve::{Commission, Transfer};
-pub use schedule::OUTAGE;
+pub use schedule::{COPY_STAGE, OUTAGE};
 pub use snapshot::{LocalSite, Machine, Packs, Snapshot};
 pub use staleness::{Postponed, outdated_by_neighbours};
 pub use state::{ClusterState, Host, Instance, Layer, Membership, PackRef, Pod, Service, Value};

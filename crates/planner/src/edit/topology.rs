@@ -9,7 +9,7 @@ use howdah_protocol::topology::{HostProfile, RoleRef, TopologyChange};
 
 use super::host::{self, HostEdit, MaintenanceEdit};
 use super::placement::{DecommissionEdit, HostList, PlacementEdit};
-use super::{Change, Declaration, place_of_edits};
+use super::{Change, Declaration, UserSettings, place_of_edits};
 use crate::resolve::groups_of;
 use crate::{ClusterState, Host, Instance, Leaver, Service, Snapshot};
 
@@ -234,6 +234,11 @@ impl<'a> TopologyEditor<'a> {
         self.admit(new, profile, std::slice::from_ref(name), |slot, _| {
             slot.is_on(name)
         })?;
+        for (sid, settings) in UserSettings::of_each_service(self.state, &self.snapshot.packs) {
+            for change in settings.copied(name, new) {
+                self.put(Some(&sid), change)?;
+            }
+        }
         self.put_host(name, None).map(drop)
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use howdah_model::cluster_file::ServiceEntry;
-use howdah_model::{Diagnostics, MASK, Sid};
+use howdah_model::{Diagnostics, HostName, MASK, Sid};
 use howdah_pack::Pack;
 use howdah_protocol::config::{LayerChange, SettingKey};
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,18 @@ impl UserSettings {
             (service.sid.clone(), Self(Vec::from_iter(values)))
         };
         state.services.iter().map(of_service).collect()
+    }
+
+    /// The edits that give one host what is set for another.
+    pub(super) fn copied(&self, from: &HostName, to: &HostName) -> Vec<Change> {
+        let is_meant = |host: &HostName| host.matches(from.as_str());
+        let own = (self.0.iter()).filter(|(key, _)| key.host.as_ref().is_some_and(is_meant));
+        let copy = |(key, value): &(SettingKey, Value)| {
+            let (mut key, value) = (key.clone(), Some(value.clone()));
+            key.host = Some(to.clone());
+            Change::Setting(SettingEdit { key, value })
+        };
+        own.map(copy).collect()
     }
 
     /// Each key that differs, with its value here and there.

@@ -54,6 +54,7 @@ use files::Files;
 pub(crate) use groups::planned_stage;
 use groups::{Group, own_group, unsupported};
 use jobs::{Call, Reason};
+pub use moves::COPY_STAGE;
 use objects::Objects;
 use pass::{Pass, Scope};
 pub(crate) use succession::record_past;

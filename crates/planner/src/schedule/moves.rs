@@ -10,7 +10,7 @@ use super::groups::{Group, own_group, task, with_detail, with_milestone};
 use crate::clashes::matching_dirs;
 use crate::{DataCopy, Instance, Service, Transfer, Work};
 
-const STAGE: &str = "CopyData";
+pub const COPY_STAGE: &str = "CopyData";
 const TIMEOUT_SECONDS: u64 = 7 * 24 * 3600;
 
 impl<'a> Scheduler<'a> {
@@ -31,9 +31,9 @@ impl<'a> Scheduler<'a> {
 
             let copy = |is_final| copy_group(service, source, target, transfer, is_final);
             let ahead = self.snapshot.report(source).and_then(|_| copy(false));
-            self.push_stage(STAGE, job, ahead);
+            self.push_stage(COPY_STAGE, job, ahead);
             self.remove_only(&[source.id]);
-            self.push_stage(STAGE, job, copy(true));
+            self.push_stage(COPY_STAGE, job, copy(true));
         }
     }
 

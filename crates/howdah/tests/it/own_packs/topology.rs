@@ -169,6 +169,7 @@ fn an_unfinished_move_is_shown_and_can_be_stopped_and_resumed() {
     symlink(site.path("elsewhere"), old.join("journal")).unwrap();
     site.release("stop");
     site.fail("role move db1 DB a b --yes");
+    assert_mentions(&site.fail("job skip"), ["a copy cannot be skipped"]);
     fs::remove_file(old.join("journal")).unwrap();
 
     let source = site.role("DB", "a");

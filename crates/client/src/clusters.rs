@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use howdah_model::{ClusterName, HostName, Sid};
+use howdah_model::{ClusterName, HostName, RoleId, Sid};
 use howdah_protocol::adoption::CompletedFile;
 use howdah_protocol::plan::{Plan, PlanRequest, Recovery, Submitted};
 use howdah_protocol::status::{ClientSettings, ClusterSummary, Secret, Status};

@@ -13,6 +13,9 @@ use howdah_store::now;
 use crate::records::Cluster;
 use crate::{Control, Error, Result, ServiceName};
 
+/// Each has up to 90 points.
+const MOST_HISTORIES: usize = 5000;
+
 impl Control {
     /// A name that nothing has is refused, so that a misspelling does not pass for a quiet cluster.
     pub async fn metrics(&self, principal: &Principal, query: &MetricQuery) -> Result<Metrics> {
@@ -24,6 +27,9 @@ impl Control {
                 cluster: Some(state.name),
                 ..query.clone()
             };
+            if query.span.is_some() && !query.combined {
+                check_histories(found.series.len() + self.monitor.count(&query))?;
+            }
             found.series.extend(self.monitor.series(&query, now()));
             found.gaps.extend(self.monitor.gaps(&query));
         }
@@ -95,6 +101,15 @@ impl Control {
             clusters.flat_map(|it| self.monitor.targets(&it.state.name)),
         ))
     }
+}
+
+fn check_histories(count: usize) -> Result<()> {
+    if count <= MOST_HISTORIES {
+        return Ok(());
+    }
+    let message = format!("that takes the history of more than {MOST_HISTORIES} series");
+    let hint = "name a metric, a service or a host".to_owned();
+    Err(Error::refused("invalid-request", message, hint))
 }
 
 fn require(kind: &str, pattern: &str, known: impl IntoIterator<Item = String>) -> Result<()> {

@@ -49,7 +49,8 @@ impl Monitor {
         let mut watched = Watched {
             targets: discovery::targets(state, list),
             secrets: list.secrets.clone(),
-            ..Watched::default()
+            rolls: earlier.rolls.keep_only(state, &list.roll_calls),
+            posts: BTreeMap::new(),
         };
         let hosts = state.hosts.keys().map(|host| (host, None));
         let roles = state.instances().map(|role| (&role.1.host, Some(role)));

@@ -14,13 +14,7 @@ use crate::{Monitor, Watched};
 impl Monitor {
     pub fn series(&self, query: &MetricQuery, now: i64) -> Vec<Series> {
         let clusters = self.clusters();
-        let is_wanted = |track: &&Track| {
-            (query.name.as_ref()).is_none_or(|pattern| matches_pattern(pattern, &track.name))
-        };
-        let tracks = posts(&clusters, query).flat_map(|post| {
-            let wanted = post.tracks.iter().filter(is_wanted);
-            wanted.map(move |track| (post, track))
-        });
+        let tracks = tracks(&clusters, query);
         if !query.combined {
             let alone =
                 |(post, track)| join(Post::subject_of(post, track), &[track], query.span, now);
@@ -45,6 +39,11 @@ impl Monitor {
         together.collect()
     }
 
+    /// How many series a query chooses, before any are combined.
+    pub fn count(&self, query: &MetricQuery) -> usize {
+        tracks(&self.clusters(), query).count()
+    }
+
     pub fn gaps(&self, query: &MetricQuery) -> Vec<Gap> {
         let gap = |post: &Post| {
             Some(Gap {
@@ -54,6 +53,16 @@ impl Monitor {
         };
         posts(&self.clusters(), query).filter_map(gap).collect()
     }
+}
+
+fn tracks<'a>(
+    clusters: &'a BTreeMap<ClusterName, Watched>,
+    query: &'a MetricQuery,
+) -> impl Iterator<Item = (&'a Post, &'a Track)> {
+    let all = posts(clusters, query).flat_map(|post| post.tracks.iter().map(move |it| (post, it)));
+    all.filter(|(_, track)| {
+        (query.name.as_ref()).is_none_or(|pattern| matches_pattern(pattern, &track.name))
+    })
 }
 
 fn posts<'a>(

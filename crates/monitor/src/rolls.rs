@@ -1,6 +1,6 @@
 //! Vital signs that another role reports, as a master does of its workers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use howdah_model::{ClusterName, Digest, RoleId, RoleType, Sid};
 use howdah_planner::{ClusterState, Host, RollCall};
@@ -18,6 +18,21 @@ pub(crate) struct Rolls {
     misses: BTreeMap<RoleId, Miss>,
     /// Why the last call gave no verdict.
     failures: BTreeMap<(Sid, RoleType), String>,
+}
+
+impl Rolls {
+    /// A change to a cluster must not make a missing worker pass for healthy until the next calls.
+    pub(crate) fn keep_only(mut self, state: &ClusterState, calls: &[RollCall]) -> Self {
+        let is_called = |sid: &Sid, role: &RoleType| {
+            (calls.iter()).any(|call| call.service == *sid && call.checked == *role)
+        };
+        let called = (state.instances())
+            .filter(|(service, instance)| is_called(&service.sid, &instance.role_type));
+        let called = BTreeSet::from_iter(called.map(|(_, instance)| instance.id));
+        self.misses.retain(|id, _| called.contains(id));
+        self.failures.retain(|(sid, role), _| is_called(sid, role));
+        self
+    }
 }
 
 struct Miss {

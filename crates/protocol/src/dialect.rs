@@ -79,7 +79,6 @@ impl Dialect {
             | Directive::PurgeData(_)
             | Directive::RemoveSoftware { .. }
             | Directive::EndStranger { .. } => Self::SECOND,
-            _ => Self::CURRENT,
         }
     }
 }

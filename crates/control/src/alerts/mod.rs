@@ -9,6 +9,7 @@ mod silences;
 mod watching;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use howdah_access::Principal;
 use howdah_model::{ClusterName, HostName, Sid, suggestion};
@@ -119,7 +120,7 @@ fn check_known<'a>(
     name: Option<&impl AsRef<str>>,
     known: impl IntoIterator<Item = &'a str>,
 ) -> Result<()> {
-    let known = std::collections::BTreeSet::from_iter(known);
+    let known = BTreeSet::from_iter(known);
     match name.map(AsRef::as_ref) {
         Some(name) if !known.contains(name) => Err(Error::refused(
             "not-found",

@@ -121,19 +121,12 @@ pub(super) fn channel_of(settings: &ReceiverSettings) -> Result<Channel> {
 
 fn test_notice(principal: &Principal, settings: ReceiverSettings) -> Notice {
     const NAME: &str = "test";
+    let cluster = (settings.cluster).unwrap_or_else(|| NAME.parse().expect("it is a valid name"));
     let alert = Alert {
         id: AlertId(0),
         rule: NAME.parse().expect("it is a valid name"),
         severity: settings.severity,
-        subject: Subject {
-            cluster: (settings.cluster)
-                .unwrap_or_else(|| NAME.parse().expect("it is a valid name")),
-            service: None,
-            role: None,
-            host: None,
-            id: None,
-            mount: None,
-        },
+        subject: Subject::of(cluster),
         summary: format!(
             "{} is testing this receiver; nothing is wrong",
             principal.user

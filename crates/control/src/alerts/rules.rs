@@ -56,7 +56,7 @@ impl Control {
             let is_aimed = setting.is_aimed();
             let setting = setting.over(earlier);
             if is_aimed {
-                self.check_names(state, &setting).await?;
+                self.check_aim(state, &setting).await?;
             }
             check_setting(name, &setting, &self.rules_in(state).await?).map_err(invalid)?;
             let sealed = (self.records).seal(Label::AlertRule(&state.name, name), &setting)?;
@@ -108,7 +108,7 @@ impl Control {
         opened.collect()
     }
 
-    async fn check_names(&self, state: &ClusterState, setting: &RuleSetting) -> Result<()> {
+    async fn check_aim(&self, state: &ClusterState, setting: &RuleSetting) -> Result<()> {
         let only = setting.service.as_ref();
         check_known("role", setting.role.as_ref(), role_types(state, only))?;
         let packs = self.records.packs(state).await?;

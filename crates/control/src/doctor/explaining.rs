@@ -1,6 +1,7 @@
 //! From what has been observed to what is wrong and what to do.
 
 use std::collections::BTreeMap;
+use std::iter::successors;
 
 use howdah_model::{Health, RoleId};
 use howdah_planner::ClusterState;
@@ -38,7 +39,10 @@ impl Symptoms<'_> {
         let mut ailments = Vec::from_iter(self.hosts.iter().filter_map(|host| self.host(host)));
         ailments.extend(self.excesses.iter().map(excess));
         let mut services = Vec::from_iter(self.services);
-        services.sort_by_key(|service| self.sick_dependency(service).is_some());
+        services.sort_by_cached_key(|service| {
+            let causes = successors(Some(*service), |effect| self.sick_dependency(effect));
+            causes.take(self.services.len()).count()
+        });
         for service in services {
             let failing = service.roles.iter().filter(|role| is_failing(role));
             ailments.extend(failing.map(|role| self.failure(service, role)));

@@ -3,16 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use howdah_model::{ClusterName, Health, HostName, RoleId};
-use howdah_protocol::alert::{AlertRule, Condition, MetricCondition};
+use howdah_model::{ClusterName, Health, HostName, RoleId, Sid};
+use howdah_protocol::alert::{AlertRule, Condition, MetricCondition, Threshold};
 use howdah_protocol::host::HostState;
 use howdah_protocol::job::{JobSummary, RunState};
+use howdah_protocol::measure::BuiltIn;
 use howdah_protocol::metrics::{Series, Subject};
 use howdah_protocol::role::RoleState;
 use howdah_protocol::status::{HostStatus, RoleStatus, ServiceStatus};
 
 /// For a role that was started, or whose host has just returned, to become healthy.
 pub(super) const TIME_TO_START: Duration = Duration::from_secs(300);
+/// For an agent that has just started to probe the roles that it found running.
+pub(super) const TIME_TO_ADOPT: Duration = Duration::from_secs(15);
 const MOST_NAMED: usize = 5;
 
 pub struct Observation<'a> {
@@ -28,8 +31,19 @@ pub struct Observation<'a> {
 pub(super) struct Hindsight {
     /// Since the last, though they may be healthy again.
     pub crashed: BTreeSet<RoleId>,
+    /// Those that are not connected.
+    pub away: BTreeSet<HostName>,
     /// Those that have lately been down.
     pub returning: BTreeSet<HostName>,
+    /// Those whose agents have just started.
+    pub adopting: BTreeSet<HostName>,
+}
+
+impl Hindsight {
+    /// A dead node's pods are reported as down, but that is its host's alert.
+    fn is_unseen(&self, role: &RoleStatus) -> bool {
+        role.health == Health::Unknown || self.away.contains(&role.host)
+    }
 }
 
 pub(super) struct Breach {
@@ -65,7 +79,7 @@ impl Observation<'_> {
             Condition::ClockSkew => self.find_wrong_clocks(&mut judgement),
             Condition::RoleDown => self.find_failing_roles(hindsight, &mut judgement),
             Condition::ServiceDown => self.find_outages(hindsight, &mut judgement),
-            Condition::ServiceUnknown => self.find_silent_runtimes(&mut judgement),
+            Condition::ServiceUnknown => self.find_silent_runtimes(hindsight, &mut judgement),
             Condition::ServiceWarning => {
                 for service in self.services.iter().filter(|it| !it.warnings.is_empty()) {
                     let summary = format!("{}: {}", service.name, service.warnings.join("; "));
@@ -127,7 +141,7 @@ impl Observation<'_> {
 
     fn find_failing_roles(&self, hindsight: &Hindsight, judgement: &mut Judgement) {
         for (service, role) in self.roles() {
-            if role.health == Health::Unknown {
+            if hindsight.is_unseen(role) {
                 judgement.unseen.insert(self.of_role(service, role));
             } else if let Some((complaint, grace)) = failure_of(role, hindsight) {
                 let (role_type, host) = (&role.role_type, &role.host);
@@ -143,7 +157,9 @@ impl Observation<'_> {
     /// A service that is down only because its roles were stopped has no outage.
     fn find_outages(&self, hindsight: &Hindsight, judgement: &mut Judgement) {
         for service in self.services {
-            if service.health == Health::Unknown {
+            let is_hidden = service.health == Health::Down
+                && (service.roles.iter()).any(|role| hindsight.away.contains(&role.host));
+            if service.health == Health::Unknown || is_hidden {
                 judgement.unseen.insert(self.of_service(service));
             }
             if service.health != Health::Down {
@@ -167,11 +183,9 @@ impl Observation<'_> {
         }
     }
 
-    fn find_silent_runtimes(&self, judgement: &mut Judgement) {
-        let dead = self.hosts.iter().filter(|host| !host.connected);
-        let dead = BTreeSet::from_iter(dead.map(|host| &host.name));
+    fn find_silent_runtimes(&self, hindsight: &Hindsight, judgement: &mut Judgement) {
         let is_unexplained = |role: &&RoleStatus| {
-            role.watched && role.health == Health::Unknown && !dead.contains(&role.host)
+            role.watched && role.health == Health::Unknown && !hindsight.away.contains(&role.host)
         };
         for service in self.services {
             if let Some(role) = service.roles.iter().find(is_unexplained) {
@@ -183,17 +197,8 @@ impl Observation<'_> {
     }
 
     fn find_excesses(&self, rule: &AlertRule, wanted: &MetricCondition, judgement: &mut Judgement) {
-        // Whatever should have a value is unseen until one is found. A stopped role should not.
-        let running = self
-            .roles()
-            .filter(|(_, role)| role.health == Health::Unknown || role.state != RoleState::Stopped);
-        let expected = running.map(|(service, role)| match wanted.combined {
-            true => self.of_service(service),
-            false => self.of_role(service, role),
-        });
-        let hosts = self.hosts.iter().map(|host| self.of_host(&host.name));
-        judgement.unseen = expected.chain(hosts).chain([self.whole()]).collect();
-
+        judgement.unseen = self.expected_to_measure(rule, wanted);
+        let understated = self.understated(wanted);
         for series in (self.measure)(wanted) {
             let mut subject = series.subject;
             let is_in_scope = rule.service.is_none() || rule.service == subject.service;
@@ -201,8 +206,12 @@ impl Observation<'_> {
                 continue;
             };
             subject.role = subject.role.filter(|_| !wanted.combined);
+            let is_crossed = wanted.threshold.is_crossed_by(value);
+            if is_crossed && understated.contains(&subject.service) {
+                continue;
+            }
             judgement.unseen.remove(&without_mount(&subject));
-            if wanted.threshold.is_crossed_by(value) {
+            if is_crossed {
                 let (side, limit) = wanted.threshold.parts();
                 let [value, limit] = [value, limit].map(|number| series.unit.format(number));
                 let (metric, place) = (&wanted.metric, place_of(&subject));
@@ -212,15 +221,43 @@ impl Observation<'_> {
         }
     }
 
-    fn whole(&self) -> Subject {
-        Subject {
-            cluster: self.cluster.clone(),
-            service: None,
-            role: None,
-            host: None,
-            id: None,
-            mount: None,
+    /// Whatever should have a value. A stopped role should not.
+    fn expected_to_measure(&self, rule: &AlertRule, wanted: &MetricCondition) -> BTreeSet<Subject> {
+        if BuiltIn::named(&wanted.metric).is_some_and(|metric| !metric.is_of_processes()) {
+            let hosts = self.hosts.iter().map(|host| self.of_host(&host.name));
+            return hosts.chain([self.whole()]).collect();
         }
+        let running = self.roles().filter(|(service, role)| {
+            (rule.service.as_ref()).is_none_or(|sid| *sid == service.name)
+                && (role.health == Health::Unknown || role.state != RoleState::Stopped)
+        });
+        let subjects = running.map(|(service, role)| match wanted.combined {
+            true => self.of_service(service),
+            false => self.of_role(service, role),
+        });
+        subjects.collect()
+    }
+
+    /// The services, or `None` for the hosts, whose combined value may be too low only because a
+    /// silent host's share is missing.
+    fn understated(&self, wanted: &MetricCondition) -> BTreeSet<Option<Sid>> {
+        if !wanted.combined || matches!(wanted.threshold, Threshold::Above(_)) {
+            return BTreeSet::new();
+        }
+        let away = self.hosts.iter().filter(|host| !host.connected);
+        let away = BTreeSet::from_iter(away.map(|host| &host.name));
+        let shares = (self.measure)(&MetricCondition {
+            combined: false,
+            ..wanted.clone()
+        });
+        (shares.into_iter().map(|series| series.subject))
+            .filter(|subject| subject.host.as_ref().is_some_and(|it| away.contains(it)))
+            .map(|subject| subject.service)
+            .collect()
+    }
+
+    fn whole(&self) -> Subject {
+        Subject::of(self.cluster.clone())
     }
 
     fn of_host(&self, host: &HostName) -> Subject {
@@ -256,7 +293,7 @@ fn failure_of(role: &RoleStatus, hindsight: &Hindsight) -> Option<(String, Durat
     };
     let complaint = match role.state {
         RoleState::Installed | RoleState::Stopping | RoleState::Stopped => return None,
-        _ if role.health == Health::Unknown => return None,
+        _ if hindsight.is_unseen(role) => return None,
         RoleState::Starting if role.restarts == 0 => {
             return Some((format!("does not come up: {reason}"), TIME_TO_START));
         }
@@ -266,10 +303,15 @@ fn failure_of(role: &RoleStatus, hindsight: &Hindsight) -> Option<(String, Durat
         }
         RoleState::Running | RoleState::Failed => format!("is down: {reason}"),
     };
-    Some(match hindsight.returning.contains(&role.host) {
-        true => (complaint, TIME_TO_START),
-        false => (complaint, Duration::ZERO),
-    })
+    let has_ended = role.state == RoleState::Failed || hindsight.crashed.contains(&role.id);
+    let grace = if hindsight.returning.contains(&role.host) {
+        TIME_TO_START
+    } else if hindsight.adopting.contains(&role.host) && !has_ended {
+        TIME_TO_ADOPT
+    } else {
+        Duration::ZERO
+    };
+    Some((complaint, grace))
 }
 
 pub(super) fn without_mount(subject: &Subject) -> Subject {

@@ -67,7 +67,8 @@ impl World {
             self.now += Duration::from_secs(1);
             let measure = |wanted: &MetricCondition| {
                 let series = self.series.iter().filter(|it| it.name == wanted.metric);
-                series.cloned().collect()
+                let fits = |it: &&Series| it.subject.host.is_none() == wanted.combined;
+                series.filter(fits).cloned().collect()
             };
             let observation = Observation {
                 cluster: &self.hosts[0].cluster,
@@ -175,6 +176,42 @@ fn a_dead_host_raises_one_alert_and_its_return_no_more() {
     assert_eq!(world.pass(60), ["Closed host-down"]);
     world.set_host(true, RoleState::Running, Health::Healthy);
     assert_eq!(world.pass(600), NOTHING);
+}
+
+#[test]
+fn a_dead_node_raises_one_alert_though_its_pods_are_reported_as_down() {
+    let mut world = World::new();
+    world.set_host(false, RoleState::Running, Health::Down);
+    assert_eq!(world.pass(900), ["Opened host-down"]);
+}
+
+#[test]
+fn a_new_agent_has_time_to_probe_but_hides_no_crash() {
+    let mut world = World::new();
+    for (pid, state, seconds) in [(1, RoleState::Running, 16), (2, RoleState::Failed, 1)] {
+        world.hosts[0].agent_pid = Some(pid);
+        world.set_role(state, Health::Down);
+        assert_eq!(world.pass(seconds - 1), NOTHING);
+        assert_eq!(world.pass(1), ["Opened role-down"]);
+        world.set_role(RoleState::Running, Health::Healthy);
+        assert_eq!(world.pass(30), ["Closed role-down"]);
+    }
+}
+
+#[test]
+fn a_sum_that_lacks_a_silent_hosts_share_is_not_too_low() {
+    let mut world = World::new();
+    let rule = json!({"metric": "leaders", "threshold": {"below": 1}, "combined": true});
+    world.set_rule("leaderless", rule);
+    let series = [(Some("a"), None), (Some("b"), Some(0)), (None, Some(0))].map(|(host, value)| {
+        parse(json!({"name": "leaders", "cluster": "c", "service": "web1",
+            "host": host, "unit": "number", "value": value}))
+    });
+    world.series = series.into();
+    world.set_host(false, RoleState::Running, Health::Unknown);
+    assert_eq!(world.pass(60), ["Opened host-down"]);
+    world.set_host(true, RoleState::Stopped, Health::Down);
+    assert_eq!(world.pass(9), ["Opened leaderless", "Closed host-down"]);
 }
 
 #[test]

@@ -7,8 +7,9 @@ use howdah_model::{AlertId, Health, HostName, RoleId, RuleName};
 use howdah_protocol::alert::{Alert, AlertRule, Condition, Muted, Silence};
 use howdah_protocol::metrics::Subject;
 use howdah_protocol::receiver::AlertEvent;
+use howdah_protocol::status::HostStatus;
 
-use super::judging::{Breach, Hindsight, Observation, TIME_TO_START, without_mount};
+use super::judging::{Breach, Hindsight, Observation, TIME_TO_ADOPT, TIME_TO_START, without_mount};
 
 /// How long its cause must be gone before an alert closes, by how often that has lately come back.
 const CALM_SECONDS: [u64; 5] = [5, 20, 80, 300, 600];
@@ -40,6 +41,8 @@ pub struct Tracker {
     courses: BTreeMap<Key, Course>,
     restarts: BTreeMap<RoleId, u32>,
     last_down: BTreeMap<HostName, Instant>,
+    /// The process of each connected host's agent, and when it was first seen.
+    agents: BTreeMap<HostName, (u32, Instant)>,
 }
 
 type Key = (RuleName, Subject);
@@ -134,8 +137,25 @@ impl Tracker {
             self.last_down.extend(down);
         }
         self.last_down.retain(|_, at| now - *at < TIME_TO_START);
-        let returning = self.last_down.keys().cloned().collect();
-        Hindsight { crashed, returning }
+        let away = observation.hosts.iter().filter(|host| !host.connected);
+        Hindsight {
+            crashed,
+            away: away.map(|host| host.name.clone()).collect(),
+            returning: self.last_down.keys().cloned().collect(),
+            adopting: self.note_agents(observation.hosts, now),
+        }
+    }
+
+    /// Gives the hosts whose agents are new.
+    fn note_agents(&mut self, hosts: &[HostStatus], now: Instant) -> BTreeSet<HostName> {
+        let earlier = std::mem::take(&mut self.agents);
+        self.agents.extend(hosts.iter().filter_map(|host| {
+            let pid = host.agent_pid?;
+            let known = earlier.get(&host.name).filter(|(known, _)| *known == pid);
+            Some((host.name.clone(), known.copied().unwrap_or((pid, now))))
+        }));
+        let new = (self.agents.iter()).filter(|(_, (_, since))| now - *since < TIME_TO_ADOPT);
+        new.map(|(host, _)| host.clone()).collect()
     }
 }
 

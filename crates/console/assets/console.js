@@ -5,6 +5,7 @@
 const QUICKEST_POLL = 500;
 /** A page takes up at most about a tenth of a server's core, however slow it is to render. */
 const REST_PER_WORK = 10;
+const NAVIGATION_POLL = 2000;
 const TYPING_PAUSE = 150;
 
 /**
@@ -52,6 +53,16 @@ on("click", "summary", (summary) => toggled.add(summary.parentElement));
 const idOf = (node) => (node instanceof Element && node.getAttribute("id")) || "";
 
 /**
+ * Whether this page knows an attribute better than the one that has just come.
+ * @param {Element} element
+ * @param {string} name
+ */
+const isOurs = (element, name) =>
+  name === "aria-busy" ||
+  (name === "open" && toggled.has(element)) ||
+  (name === "aria-current" && !!element.closest("#side"));
+
+/**
  * Makes a node like another by the least change, so that focus, selection and typed text stay.
  * @param {ChildNode} old
  * @param {ChildNode} fresh
@@ -63,7 +74,7 @@ function patch(old, fresh) {
     return;
   }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    if (name === "aria-busy" || (name === "open" && toggled.has(old))) continue;
+    if (isOurs(old, name)) continue;
     const value = fresh.getAttribute(name);
     if (value === null) old.removeAttribute(name);
     else if (value !== old.getAttribute(name)) old.setAttribute(name, value);
@@ -112,11 +123,11 @@ function followLogs(except = new Set()) {
 function show(page) {
   localize(page);
   const scrolledBack = new Set(all("[data-follow]").filter((log) => !isAtEnd(log)));
-  for (const region of all("#heading, [id][data-live]")) {
+  for (const region of all(isLive() ? "#side, #heading, [id][data-live]" : "#side")) {
     const fresh = page.getElementById(region.id);
     if (fresh) patch(region, fresh);
   }
-  document.title = page.title;
+  if (isLive()) document.title = page.title;
   followLogs(scrolledBack);
 }
 
@@ -134,7 +145,7 @@ function refresh() {
   request.abort();
   const began = performance.now();
   request = new XMLHttpRequest();
-  request.open("GET", location.href);
+  request.open("GET", isLive() ? location.href : navigationSource);
   request.responseType = "document";
   request.timeout = 30_000;
   request.onload = request.onerror = request.ontimeout = () => {
@@ -155,22 +166,77 @@ function refresh() {
 
 const isLive = () => "repeatable" in document.body.dataset && all("[data-live]").length > 0;
 
+/** A page that is not live may be costly to make again, so its navigation comes from another. */
+const navigationSource = document.getElementById("side")?.dataset.source ?? "";
+
 function schedule(atLeast = 0) {
-  if (!isLive() || document.hidden) return;
+  if (!navigationSource || document.hidden) return;
   const wishes = all("[data-live]").map((region) => Number(region.dataset.live));
-  timer = window.setTimeout(refresh, Math.max(QUICKEST_POLL, Math.min(...wishes), atLeast));
+  const wish = isLive() ? Math.min(...wishes) : NAVIGATION_POLL;
+  timer = window.setTimeout(refresh, Math.max(QUICKEST_POLL, wish, atLeast));
 }
 
 document.addEventListener("visibilitychange", () => {
-  if (isLive() && !document.hidden) refresh();
+  if (navigationSource && !document.hidden) refresh();
 });
+
+// Charts
+
+/** It lies outside the live regions, which would take it away. */
+const readout = Object.assign(document.createElement("div"), { className: "readout", hidden: true });
+document.body.append(readout);
+
+/**
+ * @param {string} tag
+ * @param {string} className
+ * @param {...(Node | string)} children
+ */
+function make(tag, className, ...children) {
+  const element = Object.assign(document.createElement(tag), { className });
+  element.append(...children);
+  return element;
+}
+
+/**
+ * Shows the values at the time that is nearest to the pointer.
+ * @param {SVGElement} plot
+ * @param {number} pointerX
+ */
+function readChart(plot, pointerX) {
+  const [from, box] = [Number(plot.dataset.from), plot.getBoundingClientRect()];
+  const length = Number(plot.dataset.to) - from;
+  const pointed = ((pointerX - box.left) / box.width) * length;
+  const lines = all("[data-readings]", plot).map((line) => {
+    const pairs = (line.dataset.readings ?? "").split(";").map((pair) => pair.split("="));
+    return { line, values: new Map(pairs.map(([at, value]) => [Number(at), value])) };
+  });
+  const times = lines.flatMap(({ values }) => [...values.keys()]);
+  const at = times.reduce((best, it) => (Math.abs(it - pointed) < Math.abs(best - pointed) ? it : best));
+  const rows = lines.map(({ line, values }) =>
+    make("li", line.classList[1], `${line.dataset.label} `, make("strong", "", values.get(at) ?? "–")),
+  );
+  readout.replaceChildren(make("div", "", localTime.format(from + at), make("ul", "legend", ...rows)));
+  const left = box.left + box.width * (length ? at / length : 1);
+  Object.assign(readout.style, { left: `${left}px`, top: `${box.top}px`, height: `${box.height}px` });
+  readout.classList.toggle("leftward", left > innerWidth / 2);
+}
+
+document.addEventListener("pointermove", ({ target, clientX }) => {
+  const plot = target instanceof Element && target.closest(".plot svg");
+  readout.hidden = !plot;
+  if (plot instanceof SVGElement) readChart(plot, clientX);
+});
+addEventListener("scroll", () => (readout.hidden = true));
 
 // Forms
 
 on("input", "form[data-instant]", (/** @type {HTMLFormElement} */ form) => {
-  const query = new URLSearchParams();
+  // What else narrows the list stays, but the list starts at its top.
+  const query = new URLSearchParams(location.search);
+  for (const name of ["page", "before"]) query.delete(name);
   for (const [name, value] of new FormData(form)) {
-    if (value) query.append(name, String(value));
+    if (value) query.set(name, String(value));
+    else query.delete(name);
   }
   const url = location.pathname + (query.size ? `?${query}` : "");
   clearTimeout(timer);
@@ -198,8 +264,12 @@ on("click", "[data-copy]", async (/** @type {HTMLElement} */ button) => {
   const source = button.previousElementSibling;
   if (!source) return;
   getSelection()?.selectAllChildren(source);
-  await navigator.clipboard.writeText(source.textContent ?? "");
-  button.textContent = button.dataset.copy ?? "";
+  try {
+    await navigator.clipboard.writeText(source.textContent ?? "");
+    button.textContent = button.dataset.copy ?? "";
+  } catch {
+    // The browser may withhold the clipboard. The text is selected all the same.
+  }
 });
 
 // Keys: `/` goes to the search, and `g` and a letter to a section.

@@ -19,6 +19,7 @@ const OFFLINE = [
   "--disable-component-update",
   "--disable-quic",
   "--disable-sync",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.*",
   "--no-first-run",
   "--no-proxy-server",
 ];

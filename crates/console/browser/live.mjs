@@ -36,7 +36,19 @@ await browse(async (page) => {
   await page.locator("#host-a").getByText("Down").waitFor({ state: "attached" });
   assert.ok(await link.evaluate((element) => element === document.activeElement));
 
-  await link.click();
+  // A page that is not live itself still has a live navigation.
+  await page.goto("/console/file");
+  await page.getByRole("textbox", { name: "Cluster file" }).fill("half typed");
+  const idle = page.locator("#side").getByRole("link", { name: "idle1" });
+  await idle.getByText("Down").waitFor({ state: "attached" });
+  howdah("service", "start", "idle1");
+  await idle.getByText("Healthy").waitFor({ state: "attached" });
+  assert.equal(await page.getByRole("textbox", { name: "Cluster file" }).inputValue(), "half typed");
+  assert.equal(await page.title(), "Cluster file · Howdah");
+
+  await page.goto("/console/hosts/a");
+  await page.locator(".plot svg").first().hover();
+  assert.match(await page.locator(".readout").innerText(), /^\d{4}-\d\d-\d\d [\d:]{8}\s+Used [\d.]+%$/);
   await page.getByRole("button", { name: "Begin maintenance" }).click();
   await page.getByText("howdah host maintenance on a").waitFor();
   assert.equal(howdah("status").hosts[0].maintenance, undefined);

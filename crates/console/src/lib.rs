@@ -7,6 +7,7 @@ mod assets;
 mod cookies;
 mod failure;
 mod fields;
+mod glance;
 mod guard;
 mod language;
 mod page;
@@ -73,6 +74,7 @@ pub fn router(control: Control, transport: Transport) -> Router {
     };
     let no_such_page = async || Failure::not_found(t("there is no such page", "页面不存在"));
     pages::closed_routes()
+        .merge(glance::routes())
         .route("/console/{*rest}", any(no_such_page))
         .route_layer(from_fn_with_state(console.clone(), session::require))
         .merge(pages::open_routes())

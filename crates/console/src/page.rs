@@ -1,14 +1,19 @@
 //! The frame around every page.
 
 use askama::Template;
+use axum::Extension;
+use axum::http::header::CONTENT_LENGTH;
 use axum::response::{self, IntoResponse, Response};
+use howdah_protocol::status::ServiceStatus;
 
 use crate::assets;
+use crate::glance::{self, Glance};
 use crate::language::{Language, Translate as _};
 use crate::reader::{Reader, Theme};
 use crate::section::{self, Section};
-use crate::ui::{self, Html};
+use crate::ui::{self, Badged as _, Html};
 
+#[derive(Clone)]
 pub(crate) struct Page {
     section: Section,
     title: String,
@@ -23,6 +28,13 @@ pub(crate) struct Page {
 struct Frame<'a> {
     page: &'a Page,
     reader: &'a Reader,
+    glance: &'a Glance,
+}
+
+impl Frame<'_> {
+    fn is_about(&self, service: &ServiceStatus) -> bool {
+        self.page.section == Section::Service(service.cluster.clone(), service.name.clone())
+    }
 }
 
 impl Page {
@@ -54,12 +66,25 @@ impl Page {
     }
 }
 
+/// The frame needs data of its own, so the page travels unrendered until it meets [`framed`].
 impl IntoResponse for Page {
     fn into_response(self) -> Response {
-        let frame = Frame {
-            page: &self,
-            reader: &Reader::current(),
-        };
-        response::Html(String::from(Html::of(&frame))).into_response()
+        Extension(self).into_response()
     }
+}
+
+/// Leaves any other answer than a page as it is, and then does not wait for the glance.
+pub(crate) async fn framed(response: Response, glance: impl Future<Output = Glance>) -> Response {
+    let (mut parts, body) = response.into_parts();
+    let Some(page) = parts.extensions.remove::<Page>() else {
+        return Response::from_parts(parts, body);
+    };
+    parts.headers.remove(CONTENT_LENGTH);
+    let glance = glance.await;
+    let markup = Html::of(&Frame {
+        page: &page,
+        reader: &Reader::current(),
+        glance: &glance,
+    });
+    (parts, response::Html(String::from(markup))).into_response()
 }

@@ -12,9 +12,10 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse as _, Response};
 
 use crate::failure::Failure;
+use crate::glance::Glance;
 use crate::language::{Language, t};
 use crate::session::Session;
-use crate::{cookies, guard};
+use crate::{cookies, guard, page};
 
 pub(crate) const LANGUAGE_COOKIE: &str = "howdah-language";
 pub(crate) const THEME_COOKIE: &str = "howdah-theme";
@@ -98,8 +99,12 @@ pub(crate) async fn attend(request: Request, next: Next) -> Response {
         can_return: request.method().is_safe(),
         session: None,
     };
-    let answer = tokio::spawn(reader.during(next.run(request))).await;
-    answer.unwrap_or_else(|_| {
-        Failure::new("internal", "the server failed while answering").into_response()
-    })
+    let answer = tokio::spawn(reader.clone().during(next.run(request))).await;
+    let finish = async {
+        let answer = answer.unwrap_or_else(|_| {
+            Failure::new("internal", "the server failed while answering").into_response()
+        });
+        page::framed(answer, async { Glance::default() }).await
+    };
+    reader.during(finish).await
 }

@@ -1,11 +1,12 @@
 //! The entries of the navigation.
 
 use howdah_access::{Action, Principal, Resource, authorize};
+use howdah_model::{ClusterName, Sid};
 use howdah_protocol::account::ProjectRole;
 
 use crate::language::t;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Section {
     /// For a page that belongs to no entry.
     None,
@@ -17,6 +18,7 @@ pub(crate) enum Section {
     Catalogue,
     File,
     Audit,
+    Service(ClusterName, Sid),
 }
 
 pub(crate) struct Entry {

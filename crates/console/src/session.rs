@@ -10,9 +10,11 @@ use howdah_protocol::account::{IssuedToken, LOGIN_PAGE};
 
 use crate::failure::{Failure, Reply};
 use crate::fields::Fields;
+use crate::glance::Glance;
 use crate::language::t;
 use crate::reader::Reader;
-use crate::{Console, Transport, cookies, guard, ui};
+use crate::visit::Visit;
+use crate::{Console, Transport, cookies, guard, page, ui};
 
 pub(crate) const PROOF_FIELD: &str = "csrf";
 /// Room for the largest cluster file, with every byte escaped.
@@ -72,14 +74,20 @@ pub(crate) async fn require(
         return Ok(Redirect::to(&login).into_response());
     };
     reader.session = Some(session.clone());
+    let visit = Visit::new(&console, &session);
     let answer = async move {
-        if !request.method().is_safe()
-            && let Err(failure) = session.check_form(&mut request).await
-        {
-            return failure.into_response();
-        }
+        let checked = match request.method().is_safe() {
+            true => Ok(()),
+            false => session.check_form(&mut request).await,
+        };
         request.extensions_mut().insert(session);
-        next.run(request).await
+        let answer = match checked {
+            Ok(()) => next.run(request).await,
+            Err(failure) => failure.into_response(),
+        };
+        // The page that says what has failed must not fail for the same reason.
+        let glance = async { Glance::take(&visit).await.unwrap_or_default() };
+        page::framed(answer, glance).await
     };
     Ok(reader.during(answer).await)
 }

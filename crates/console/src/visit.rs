@@ -24,6 +24,14 @@ pub(crate) struct Visit {
 }
 
 impl Visit {
+    pub(crate) fn new(console: &Console, session: &Session) -> Self {
+        Self {
+            control: console.control.clone(),
+            user: session.user.clone(),
+            commands: console.commands.clone(),
+        }
+    }
+
     /// Whether to offer a control. `control` checks again when it is used.
     pub(crate) fn may(&self, action: Action, resource: &Resource) -> bool {
         authorize(&self.user, action, resource).is_ok()
@@ -58,10 +66,6 @@ impl FromRequestParts<Console> for Visit {
     async fn from_request_parts(parts: &mut Parts, console: &Console) -> Reply<Self> {
         let session = (parts.extensions.get::<Session>())
             .ok_or_else(|| Failure::new("internal", "this route is not behind the login"))?;
-        Ok(Self {
-            control: console.control.clone(),
-            user: session.user.clone(),
-            commands: console.commands.clone(),
-        })
+        Ok(Self::new(console, session))
     }
 }

@@ -1,5 +1,6 @@
 //! One host, and the changes that concern it as a whole.
 
+use axum::response::Response;
 use howdah_model::HostName;
 use howdah_model::cluster_file::Maintenance;
 use howdah_protocol::host::HostState;
@@ -8,6 +9,7 @@ use howdah_protocol::status::{Decommission, HostStatus, RoleStatus};
 use howdah_protocol::topology::{TopologyChange, TopologyRequest};
 
 use super::hosts::Host;
+use super::outage;
 use crate::prelude::*;
 
 pub(super) fn routes() -> Routes {
@@ -111,7 +113,7 @@ pub(super) fn remarks(role: &RoleStatus) -> Vec<String> {
     remarks.into_iter().flatten().collect()
 }
 
-async fn plan(visit: Visit, Path(host): Path<HostName>, form: Fields) -> Reply<Redirect> {
+async fn plan(visit: Visit, Path(host): Path<HostName>, form: Fields) -> Reply<Response> {
     use TopologyChange::{Decommission, Recommission, RemoveHost, SetMaintenance};
 
     let (hosts, role) = (vec![host.clone()], None);
@@ -139,11 +141,8 @@ async fn plan(visit: Visit, Path(host): Path<HostName>, form: Fields) -> Reply<R
     let request = TopologyRequest {
         change,
         no_restart: Default::default(),
-        allow_outage: Default::default(),
+        allow_outage: outage::allowed(&form),
     };
-    let plan = visit
-        .control
-        .plan_topology(&visit.user, None, request)
-        .await?;
-    Ok(visit.review(&plan, Command::new(words).arg(host)))
+    let planned = (visit.control.plan_topology(&visit.user, None, request)).await;
+    outage::review(&visit, &form, planned, Command::new(words).arg(host))
 }

@@ -75,6 +75,17 @@ pub(super) fn review_or_ask(
     }
 }
 
+/// For a form that has nothing to put right, so that any other refusal is a page of its own.
+pub(super) fn review(
+    visit: &Visit,
+    form: &Fields,
+    planned: howdah_control::Result<Plan>,
+    command: Command,
+) -> Reply<Response> {
+    let answer = review_or_ask(visit, form, planned, allowing(command, form));
+    answer.map_err(Failure::of)
+}
+
 /// A form's own page again, which shows why it was refused.
 pub(super) fn refused(problem: &Problem, page: Page) -> Response {
     let status = StatusCode::from_u16(problem.http_status());

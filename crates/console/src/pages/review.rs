@@ -43,7 +43,7 @@ async fn show(visit: Visit, Path(id): Path<String>) -> Reply<Page> {
     let command = visit.commands.of(&id);
     let title = t("Review the plan", "审阅变更计划");
     let page = Page::new(Section::None, title, &Review { plan, command });
-    Ok(page.crumb(&plan.cluster, crate::HOME))
+    Ok(page.crumb(&plan.cluster, format!("/console?cluster={}", plan.cluster)))
 }
 
 async fn apply(visit: Visit, Path(id): Path<String>, form: Fields) -> Reply<Redirect> {
@@ -55,7 +55,6 @@ async fn apply(visit: Visit, Path(id): Path<String>, form: Fields) -> Reply<Redi
         )));
     }
     let note = form.get("note").map(str::to_owned);
-    Ok(ui::after(
-        visit.control.apply(&visit.user, &id, note).await?,
-    ))
+    let submitted = visit.control.apply(&visit.user, &id, note).await?;
+    Ok(ui::after(&plan.cluster, submitted))
 }

@@ -1,6 +1,6 @@
 //! Line charts and meters, as SVG.
 
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 
 use askama::Template;
 use askama::filters::HtmlSafe;
@@ -97,6 +97,14 @@ impl Chart {
 impl HtmlSafe for Chart {}
 
 impl Bounds {
+    fn x(&self, at: i64) -> f64 {
+        SIDE - (self.to - at) as f64 / (self.to - self.from).max(1) as f64 * SIDE
+    }
+
+    fn y(&self, value: f64) -> f64 {
+        (self.top - value) / (self.top - self.bottom) * SIDE
+    }
+
     /// From the top down.
     fn marks(&self, unit: &Unit) -> [String; 3] {
         [self.top, self.top.midpoint(self.bottom), self.bottom].map(|value| unit.format(value))
@@ -108,25 +116,40 @@ impl Series {
         self.points.last().map_or(0.0, |(_, value)| *value)
     }
 
-    /// The line breaks where samples are missing, so that silence does not look like a trend.
+    /// Each time, counted from the chart's start, with its value in words. The script shows those
+    /// that are pointed at.
+    fn readings(&self, bounds: &Bounds, unit: &Unit) -> String {
+        let reading =
+            |(at, value): &(i64, f64)| format!("{}={}", at - bounds.from, unit.format(*value));
+        Vec::from_iter(self.points.iter().map(reading)).join(";")
+    }
+
     fn path(&self, bounds: &Bounds) -> String {
+        // The last step makes a lone point visible.
+        String::from_iter(self.runs(bounds).iter().map(|(_, run)| format!("{run}h0")))
+    }
+
+    fn area(&self, bounds: &Bounds) -> String {
+        let runs = self.runs(bounds).into_iter();
+        String::from_iter(runs.map(|(left, run)| format!("{run}V{SIDE}H{left:.0}z")))
+    }
+
+    /// The line breaks where samples are missing, so that silence does not look like a trend. Each
+    /// piece comes with its left end.
+    fn runs(&self, bounds: &Bounds) -> Vec<(f64, String)> {
         let mut steps = Vec::from_iter(self.points.windows(2).map(|two| two[1].0 - two[0].0));
         steps.sort_unstable();
         let usual = steps.get(steps.len().saturating_sub(1) / 2).unwrap_or(&0);
-        let mut path = String::new();
-        for run in (self.points).chunk_by(|one, next| next.0 - one.0 <= 4 * usual) {
-            let mut verb = 'M';
-            for (at, value) in run {
-                let x =
-                    SIDE - (bounds.to - at) as f64 / (bounds.to - bounds.from).max(1) as f64 * SIDE;
-                let y = (bounds.top - value) / (bounds.top - bounds.bottom) * SIDE;
-                let _ = write!(path, "{verb}{x:.0} {y:.0}");
-                verb = 'L';
-            }
-            // It makes a lone point visible.
-            path.push_str("h0");
-        }
-        path
+        let runs = (self.points).chunk_by(|one, next| next.0 - one.0 <= 4 * usual);
+        Vec::from_iter(runs.map(|run| {
+            let corners = run
+                .iter()
+                .map(|(at, value)| format!("{:.0} {:.0}", bounds.x(*at), bounds.y(*value)));
+            (
+                bounds.x(run[0].0),
+                format!("M{}", Vec::from_iter(corners).join("L")),
+            )
+        }))
     }
 }
 

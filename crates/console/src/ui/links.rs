@@ -50,9 +50,9 @@ pub fn link_button(label: impl Display, href: impl Display) -> Html {
 }
 
 /// Leads to a change's job, or to the overview if no host had anything to do.
-pub fn after(submitted: Submitted) -> Redirect {
+pub fn after(cluster: &ClusterName, submitted: Submitted) -> Redirect {
     match submitted.job {
         Some(job) => Redirect::to(&format!("/console/jobs/{}", job.id)),
-        None => Redirect::to("/console?done=1"),
+        None => Redirect::to(&format!("/console?cluster={cluster}&done=1")),
     }
 }

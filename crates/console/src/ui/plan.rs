@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use askama::Template;
+use howdah_model::cluster_file::ranges;
 use howdah_protocol::data::{DataAction, DataChange};
 use howdah_protocol::plan::{
     Change, FileChange, Flow, FlowKind, HostChange, Plan, PlannedGroup, RoleAction, RoleChange,
@@ -130,8 +131,7 @@ fn runs(changes: &[RoleChange]) -> Vec<(&RoleChange, String)> {
     let alike = |one: &RoleChange, next: &RoleChange| {
         (one.action, &one.service, &one.role_type) == (next.action, &next.service, &next.role_type)
     };
-    let hosts =
-        |run: &[RoleChange]| Vec::from_iter(run.iter().map(|it| it.host.as_str())).join(", ");
+    let hosts = |run: &[RoleChange]| ranges(run.iter().map(|it| it.host.as_str())).join(", ");
     Vec::from_iter(changes.chunk_by(alike).map(|run| (&run[0], hosts(run))))
 }
 

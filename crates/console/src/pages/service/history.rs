@@ -100,7 +100,7 @@ async fn revert(visit: Visit, service: Service, form: Fields) -> Reply<Response>
         .control
         .plan_revert(&visit.user, &service.name, request)
         .await;
-    Service::review(
+    outage::review(
         &visit,
         &form,
         planned,

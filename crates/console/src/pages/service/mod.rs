@@ -17,7 +17,6 @@ use howdah_control::{ServiceName, WhichPack};
 use howdah_model::{RoleId, RoleType, Sid};
 use howdah_protocol::config::EditRequest;
 use howdah_protocol::pack::{PackDetails, RoleDetails};
-use howdah_protocol::plan::Plan;
 use howdah_protocol::service::ServiceDetails;
 use howdah_protocol::status::ServiceStatus;
 use serde::Deserialize;
@@ -179,9 +178,12 @@ impl Service {
 
     /// Absent where there is no other to tell it from.
     fn group_of(&self, id: RoleId) -> Option<&str> {
-        let groups = &self.details.role_groups;
-        let found = groups.iter().find(|(_, members)| members.contains(&id));
-        (found.filter(|_| groups.len() > 1)).map(|(name, _)| name.as_str())
+        let mut groups = Some(self.details.role_groups.iter()).filter(|all| all.len() > 1)?;
+        groups.find_map(|(name, members)| members.contains(&id).then_some(name.as_str()))
+    }
+
+    fn section(&self) -> Section {
+        Section::Service(self.details.cluster.clone(), self.name.sid.clone())
     }
 
     fn url(&self, path: &str) -> String {
@@ -219,17 +221,6 @@ impl Service {
             .option("--cluster", &self.details.cluster)
     }
 
-    /// Leads to the plan's review, unless it was refused.
-    fn review(
-        visit: &Visit,
-        form: &Fields,
-        planned: howdah_control::Result<Plan>,
-        command: Command,
-    ) -> Reply<Response> {
-        let answer = outage::review_or_ask(visit, form, planned, outage::allowing(command, form));
-        Ok(answer.map_err(|problem| *problem)?)
-    }
-
     async fn edit(
         &self,
         visit: &Visit,
@@ -245,7 +236,7 @@ impl Service {
             .control
             .plan_edit(&visit.user, &self.name, request)
             .await;
-        Self::review(visit, form, planned, command)
+        outage::review(visit, form, planned, command)
     }
 
     fn page(&self, current: Tab, body: &impl Template) -> Page {
@@ -260,22 +251,18 @@ impl Service {
         let logs = ui::link_button(t("Logs", "日志"), self.logs_url("", ""));
         let cluster = &self.details.cluster;
         let icon = |icon: &str| self.url(&format!("/icons/{icon}"));
-        Page::new(
-            Section::Overview,
-            &self.name.sid,
-            &Frame(tabs, Html::of(body)),
-        )
-        .crumb(cluster, format!("/console?cluster={cluster}"))
-        .beside(Html::from_iter([
-            catalogue::emblem(&self.pack.id.name, &self.pack.icons, icon),
-            self.status.health.badge(),
-        ]))
-        .actions(
-            [logs]
-                .into_iter()
-                .chain(self.may_operate.then_some(restart))
-                .collect(),
-        )
+        Page::new(self.section(), &self.name.sid, &Frame(tabs, Html::of(body)))
+            .crumb(cluster, format!("/console?cluster={cluster}"))
+            .beside(Html::from_iter([
+                catalogue::emblem(&self.pack.id.name, &self.pack.icons, icon),
+                self.status.health.badge(),
+            ]))
+            .actions(
+                [logs]
+                    .into_iter()
+                    .chain(self.may_operate.then_some(restart))
+                    .collect(),
+            )
     }
 }
 

@@ -163,7 +163,7 @@ async fn change_version(visit: Visit, service: Service, form: Fields) -> Reply<R
         .control
         .plan_upgrade(&visit.user, &service.name, request)
         .await;
-    Service::review(
+    outage::review(
         &visit,
         &form,
         planned,
@@ -200,7 +200,7 @@ async fn rehearse(
         Ok(ref plan) => {
             let command = outage::allowing(command, &query);
             Page::new(
-                Section::Overview,
+                service.section(),
                 title,
                 &Rehearsal {
                     plan,
@@ -212,7 +212,7 @@ async fn rehearse(
             )
         }
         Err(ref problem) => Page::new(
-            Section::Overview,
+            service.section(),
             title,
             &Question {
                 problem,
@@ -232,5 +232,5 @@ async fn operate(
 ) -> Reply<Redirect> {
     let (action, _) = verb.order(&service, &form)?;
     let job = (visit.control).operate(&visit.user, &service.name, action, outage::allowed(&form));
-    Ok(ui::after(job.await?))
+    Ok(ui::after(&service.details.cluster, job.await?))
 }

@@ -131,7 +131,7 @@ impl Service {
             .control
             .plan_topology(&visit.user, cluster, request)
             .await;
-        Self::review(visit, form, planned, command)
+        outage::review(visit, form, planned, command)
     }
 }
 

@@ -90,16 +90,18 @@ fn chart(chart: &metrics::Chart) -> ui::Chart {
     (chart.lines.iter()).fold(ui::Chart::new(&chart.title, chart.unit), line)
 }
 
-/// Each host with its value, the highest first.
-fn cells(table: &HeatMap) -> Vec<(&str, String)> {
+/// Each host with its value, and that as a percentage of the highest, which comes first.
+fn cells(table: &HeatMap) -> Vec<(&str, String, u32)> {
     let mut cells = Vec::from_iter(&table.cells);
     let value = |cell: &metrics::Series| cell.value.unwrap_or(f64::MIN);
     cells.sort_by(|one, other| value(other).total_cmp(&value(one)));
+    let top = cells.first().and_then(|it| it.value).unwrap_or(0.0);
     let highest = cells.into_iter().take(SHOWN_CELLS);
     let described = highest.filter_map(|it| {
         Some((
             it.subject.host.as_ref()?.as_str(),
             shown(&it.unit, &it.value),
+            (100.0 * it.value.unwrap_or(0.0) / top).clamp(0.0, 100.0) as u32,
         ))
     });
     described.collect()

@@ -96,7 +96,7 @@ roles:
   - type: CanStop
     command: [*rules, journal-can-stop, "${localip}", *authority, *namenodes, *journalnodes, "${service.nameservices[0]}"]
   - type: InSync
-    command: [*rules, journal-in-sync, "${localip}", *authority, *namenodes]
+    command: [*rules, journal-in-sync, "${localip}", *authority, *namenodes, "${service['dfs.journalnode.edits.dir']}/${service.nameservices[0]}"]
 
 - name: HDFS_DATANODE
   friendlyName: DataNode

@@ -31,12 +31,13 @@
     "dfs.namenode.datanode.registration.ip-hostname-check": "false"
   }>
 
-  <#-- With sync.format, a new JournalNode copies the journal from its peers. -->
+  <#-- With sync.format, a new JournalNode copies the journal from its peers. A restart waits for a sync. -->
   <#list site.here("HDFS_JOURNALNODE") as journal>
     <#local own += {
       "dfs.journalnode.rpc-address": "${localip}:${journal.ports.rpc}",
       "dfs.journalnode.${client.webScheme(service)}-address": "${localip}:${journal.ports.http}",
-      "dfs.journalnode.enable.sync.format": "true"
+      "dfs.journalnode.enable.sync.format": "true",
+      "dfs.journalnode.sync.interval": "3000"
     }>
   </#list>
 

@@ -6,6 +6,7 @@ use howdah_protocol::job::{Job, RunState};
 
 use super::writers::{Store, Writer};
 use crate::bundled::cluster::ask;
+use crate::own_packs::support::files_under;
 use crate::site::{Site, in_repository, kill, wait_for};
 
 const ENSEMBLE: &str = "name: ensemble
@@ -106,6 +107,26 @@ fn o1_a_setting_that_crashes_zookeeper_takes_down_only_the_first_member() {
     writer.finish();
 }
 
+/// Each JournalNode can serve every edit, so that any two of them will do for a NameNode.
+pub(super) fn assert_journals_are_whole(site: &Site, hosts: &[&str]) {
+    for host in hosts {
+        let files = files_under(&site.root_of(host));
+        let mut segments: Vec<(u64, Option<u64>)> = (files.iter())
+            .filter(|path| path.iter().any(|part| part == "journalnode"))
+            .filter_map(|path| path.file_name()?.to_str()?.strip_prefix("edits_"))
+            .filter_map(|name| match name.split_once(['-', '_'])? {
+                ("inprogress", first) => Some((first.parse().ok()?, None)),
+                (first, last) => Some((first.parse().ok()?, last.parse().ok())),
+            })
+            .collect();
+        segments.sort_unstable();
+        let next = (segments.iter()).try_fold(Some(1), |next, (first, last)| {
+            (next == Some(*first)).then_some(last.map(|last| last + 1))
+        });
+        assert_eq!(next, Some(None), "{host} has {segments:?}");
+    }
+}
+
 #[test]
 #[ignore = "slow: run by cargo xtask operations"]
 fn hdfs_restarts_its_standby_first_and_loses_no_write() {
@@ -118,6 +139,7 @@ fn hdfs_restarts_its_standby_first_and_loses_no_write() {
     };
     restart(&site, "hdfs1");
     assert_eq!(restarted(&site, "HDFS_NAMENODE"), standby_first);
+    assert_journals_are_whole(&site, &["node1", "node2", "node3"]);
     restart(&site, "zookeeper1");
     writer.finish();
     let report = site.succeed("exec hdfs1 -- hdfs fsck /");

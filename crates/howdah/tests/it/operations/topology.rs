@@ -6,7 +6,7 @@ use std::fs;
 use howdah_protocol::plan::Plan;
 use howdah_protocol::status::Decommission;
 
-use super::restarts::deployed;
+use super::restarts::{assert_journals_are_whole, deployed};
 use super::writers::{Store, Writer};
 use crate::bundled::cluster::ask;
 use crate::own_packs::support::{assert_mentions, files_under};
@@ -113,6 +113,7 @@ fn a_journalnode_moves_and_no_namenode_loses_its_quorum() {
         .map(|host| site.root_of(host).join("var/log/hdfs1/hdfs_namenode.log"))
         .into_iter();
     change(&site, "role move hdfs1 HDFS_JOURNALNODE c d");
+    assert_journals_are_whole(&site, &["a", "b", "d"]);
     assert_clean_and_holds(&site, "/kept", &text);
     assert!(!logs.any(|log| {
         fs::read_to_string(log)

@@ -1,11 +1,11 @@
 //! The catalogue, and adding services from it without a cluster file.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
 
 use howdah_access::{Action, Operation, Principal, Resource};
 use howdah_model::cluster_file::MAX_HOSTS;
-use howdah_model::{HostName, PackName, Sid, suggestion};
+use howdah_model::{Digest, HostName, PackName, Sid, suggestion};
 use howdah_pack::{Dependency, Pack};
 use howdah_planner::{AddedService, Installation};
 use howdah_protocol::install::{InstallRequest, NewService, Proposal};
@@ -14,11 +14,15 @@ use howdah_protocol::plan::{PackId, Plan};
 
 use crate::planning::{Draft, choose_project};
 use crate::records::Cluster;
-use crate::{Control, Error, Result, WhichPack, blocking};
+use crate::{Control, Error, Result, WhichPack, blocking, lock};
 
 const MAX_ADDED_SERVICES: usize = 100;
 /// Leaves room for a number in a service's name.
 const MAX_STEM_CHARACTERS: usize = 50;
+const MAX_KEPT_ENTRIES: usize = 1000;
+
+/// By a pack's digest and a language. Loading a vendor's whole library takes too long for a page.
+pub(crate) type KeptEntries = Mutex<BTreeMap<(Digest, String), CatalogueEntry>>;
 
 impl Control {
     /// One entry for each name, which describes the version that a new service would get.
@@ -30,13 +34,33 @@ impl Control {
         let listed = self.packs(principal).await?;
         let mut entries = Vec::new();
         for alike in listed.chunk_by(|one, next| one.id.name == next.id.name) {
-            if let Some(id) = newest(alike) {
-                let pack = self.find_pack(principal, &WhichPack::Listed(id)).await?;
-                let versions = alike.iter().rev().map(|it| it.id.version.clone());
-                entries.push(pack.catalogue_entry(versions.collect(), language));
+            if let Some(pack) = newest(alike) {
+                let mut entry = self.catalogue_entry(principal, pack, language).await?;
+                entry.versions = alike.iter().rev().map(|it| it.id.version.clone()).collect();
+                entries.push(entry);
             }
         }
         Ok(entries)
+    }
+
+    async fn catalogue_entry(
+        &self,
+        principal: &Principal,
+        listed: &PackSummary,
+        language: &str,
+    ) -> Result<CatalogueEntry> {
+        if let Some(entry) = lock(&self.catalogue).get(&(listed.digest, language.to_owned())) {
+            return Ok(entry.clone());
+        }
+        let which = WhichPack::Listed(listed.id.clone());
+        let pack = self.find_pack(principal, &which).await?;
+        let entry = pack.catalogue_entry(Vec::new(), language);
+        let mut kept = lock(&self.catalogue);
+        if kept.len() >= MAX_KEPT_ENTRIES {
+            kept.clear();
+        }
+        kept.insert((pack.digest, language.to_owned()), entry.clone());
+        Ok(entry)
     }
 
     /// Names, dependencies, hosts and values for whatever the request leaves open. Nothing is kept.
@@ -204,9 +228,9 @@ impl Control {
         });
         let stand_ins =
             (self.bundled.packs()).filter(|it| it.stand_in_for(&dependency.name).is_some());
-        newest(fitting)
+        (newest(fitting).map(|pack| pack.id.clone()))
             .or_else(|| stand_ins.map(|pack| pack.id()).max())
-            .or_else(|| newest(named()))
+            .or_else(|| newest(named()).map(|pack| pack.id.clone()))
     }
 }
 
@@ -216,9 +240,8 @@ fn hosts_of(draft: &Draft, installation: &Installation) -> Vec<HostName> {
 }
 
 /// As for a cluster file, the library comes before the bundled packs.
-fn newest<'a>(packs: impl IntoIterator<Item = &'a PackSummary>) -> Option<PackId> {
-    let best = (packs.into_iter()).max_by_key(|pack| (pack.added.is_some(), &pack.id));
-    best.map(|pack| pack.id.clone())
+fn newest<'a>(packs: impl IntoIterator<Item = &'a PackSummary>) -> Option<&'a PackSummary> {
+    (packs.into_iter()).max_by_key(|pack| (pack.added.is_some(), &pack.id))
 }
 
 fn asked_for(wishes: &NewService, listed: &[PackSummary]) -> Result<PackId> {
@@ -226,7 +249,8 @@ fn asked_for(wishes: &NewService, listed: &[PackSummary]) -> Result<PackId> {
     if let Some(version) = wishes.version.clone() {
         return Ok(PackId { name, version });
     }
-    newest(listed.iter().filter(|pack| pack.id.name == name)).ok_or_else(|| {
+    let best = newest(listed.iter().filter(|pack| pack.id.name == name));
+    best.map(|pack| pack.id.clone()).ok_or_else(|| {
         let names: BTreeSet<&PackName> = listed.iter().map(|pack| &pack.id.name).collect();
         let hint = suggestion(name.as_str(), names);
         Error::refused("not-found", format!("there is no pack `{name}`"), hint)

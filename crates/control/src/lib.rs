@@ -117,6 +117,7 @@ pub struct Control {
     build: Arc<tokio::sync::OnceCell<Build>>,
     fetcher: Arc<Fetcher>,
     bundled: Catalog,
+    catalogue: Arc<installing::KeptEntries>,
     addresses: Arc<[IpAddr]>,
     /// Held while a plan is checked against the other clusters and stored.
     applying: Arc<tokio::sync::Mutex<()>>,
@@ -169,6 +170,7 @@ impl Control {
             alerting: Arc::default(),
             build: Arc::default(),
             bundled: config.bundled,
+            catalogue: Arc::default(),
             addresses: config.addresses.into(),
             applying: Arc::default(),
             closed: CancellationToken::new(),

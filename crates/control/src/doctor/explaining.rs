@@ -92,12 +92,28 @@ impl Symptoms<'_> {
     fn failure(&self, service: &ServiceStatus, role: &RoleStatus) -> Ailment {
         let (sid, role_type, host) = (&service.name, &role.role_type, &role.host);
         let reason = role.reason.as_deref().unwrap_or("it fails its checks");
-        let problem = format!("{role_type} of {sid} on {host} is down: {reason}");
+        let crash = (role.last_crash.as_ref()).filter(|_| role.state == RoleState::Starting);
+        let problem = match crash {
+            Some(how) => {
+                format!(
+                    "{role_type} of {sid} on {host} is not up again since its process {how}: {reason}"
+                )
+            }
+            None => format!("{role_type} of {sid} on {host} is down: {reason}"),
+        };
         let fix = match self.sick_dependency(service) {
             Some(other) => format!("first repair {}, which {sid} depends on", other.name),
-            None => format!(
-                "read on with `howdah logs {sid} --role {role_type} --host {host}`, remove the cause, and run `howdah service start {sid}`"
-            ),
+            None => {
+                let revival = match role.state {
+                    RoleState::Running | RoleState::Starting => format!(
+                        "if it does not recover run `howdah role restart {sid} {role_type} {host}`"
+                    ),
+                    _ => format!("run `howdah service start {sid}`"),
+                };
+                format!(
+                    "read on with `howdah logs {sid} --role {role_type} --host {host}`, remove the cause, and {revival}"
+                )
+            }
         };
         let severity = match service.health {
             Health::Down => Critical,
@@ -139,7 +155,7 @@ impl Symptoms<'_> {
                 found.extend((!ailment.evidence.is_empty()).then_some(ailment));
             };
         let start = format!("run `howdah service start {sid}`");
-        check("role-stopped", "have not been started", start, &|role| {
+        check("role-stopped", "are stopped", start, &|role| {
             let is_idle = matches!(role.state, RoleState::Stopped | RoleState::Installed);
             let should_run = role.watched && role.decommission.is_none();
             (is_idle && should_run && role.health == Health::Down).then(String::new)
@@ -158,17 +174,20 @@ impl Symptoms<'_> {
                 .filter(|_| is_unseen)
                 .map(|why| format!(": {why}"))
         });
-        let search = format!("look for the cause with `howdah logs {sid} --level error`");
+        let search = format!(
+            "look for the cause with `howdah logs {sid} --level error`; a restart clears this"
+        );
         check(
             "role-crashed",
             "have crashed, and run again",
             search,
             &|role| {
                 let how = (role.last_crash.as_ref()).filter(|_| role.health == Health::Healthy)?;
-                Some(format!(
-                    ": restarts: {}; its process last {how}",
-                    role.restarts
-                ))
+                let times = match role.restarts {
+                    1 => "once".to_owned(),
+                    count => format!("{count} times"),
+                };
+                Some(format!(", {times}: its last process {how}"))
             },
         );
         let restart = format!("run `howdah service restart {sid} --stale`");

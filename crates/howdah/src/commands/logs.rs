@@ -81,6 +81,9 @@ impl Logs {
                     _ => Problem::new("unavailable", "no log could be read"),
                 });
             }
+            if lines.is_empty() && (reader.query.search.is_some() || self.level.is_some()) {
+                terminal.say("No line fits.");
+            }
             let text = lines.iter().map(|line| reader.shown(line)).collect();
             terminal.result(&lines, &text)?;
             return Ok(match reader.unread.is_empty() {

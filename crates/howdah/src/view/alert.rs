@@ -76,6 +76,9 @@ pub(crate) fn rules(rules: &[AlertRule]) -> Text {
 }
 
 pub(crate) fn silences(silences: &[Silence]) -> Text {
+    if silences.is_empty() {
+        return Text::of([plain("Nothing is silenced.")]);
+    }
     let rows = silences.iter().map(|silence| {
         [
             plain(silence.id),
@@ -90,6 +93,10 @@ pub(crate) fn silences(silences: &[Silence]) -> Text {
 }
 
 pub(crate) fn receivers(receivers: &[Receiver]) -> Text {
+    if receivers.is_empty() {
+        let advice = "Alerts are sent nowhere. Add a receiver with `howdah alert receiver set`.";
+        return Text::of([plain(advice)]);
+    }
     let rows = receivers.iter().map(|receiver| {
         [
             plain(&receiver.name),

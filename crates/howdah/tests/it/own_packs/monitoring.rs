@@ -249,7 +249,7 @@ fn each_check_gives_its_reason() {
 fn prometheus_scrapes_the_server_and_the_roles_that_it_lists() {
     let site = measured_site("");
     let api = site.api();
-    let login = json!({"credentials": api.token});
+    let login = json!({"type": "Bearer", "credentials": api.token});
     let discovery =
         json!({"url": format!("{}/api/v1/metrics/targets", api.url), "authorization": login});
     let settings = json!({

@@ -253,6 +253,21 @@ on("submit", "form[method=post]", (form, /** @type {SubmitEvent} */ event) => {
   else event.submitter?.setAttribute("aria-busy", "true");
 });
 
+/** @param {HTMLInputElement} field */
+const isEdited = (field) =>
+  field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
+
+on("input", "[data-guarded] > *", (/** @type {HTMLElement} */ row) => {
+  const fields = /** @type {HTMLInputElement[]} */ (all("input, textarea", row));
+  row.classList.toggle("edited", fields.some(isEdited));
+});
+
+// A search or another page of the list would drop what has been typed.
+addEventListener("beforeunload", (event) => {
+  const form = document.querySelector(".edited")?.closest("form");
+  if (form && !form.querySelector("[aria-busy]")) event.preventDefault();
+});
+
 // The browser may bring a page back just as it was left.
 addEventListener("pageshow", () => {
   for (const button of all("[aria-busy]")) button.removeAttribute("aria-busy");

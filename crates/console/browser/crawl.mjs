@@ -24,7 +24,8 @@ function kindOf(url) {
     url.pathname.slice("/console".length),
   );
   const keys = new Set([...url.searchParams.keys()].filter((key) => !FILTERS.includes(key)));
-  return [...path.split("/"), ...keys].filter(Boolean).join("-") || "overview";
+  const step = url.searchParams.get("step");
+  return [...path.split("/"), ...(step ? [step] : keys)].filter(Boolean).join("-") || "overview";
 }
 
 /**
@@ -52,14 +53,22 @@ export async function* crawl(page, seeds = []) {
   }
 }
 
+/** The pages that only forms lead to. */
+export const BEHIND_FORMS = [
+  "/console/alerts/diagnosis?run=1",
+  ...["hosts", "options", "placement", "settings"].map(
+    (step) => `/console/install?cluster=(new)&newCluster=new&hosts=new[1-3]&pack=ZOOKEEPER&step=${step}`,
+  ),
+];
+
 /**
  * The URL of a plan to put a host into maintenance, since no link leads to a plan. It is not applied.
+ * If there can be no such plan now, it is the host's own.
  * @param {import("playwright-core").Page} page
  * @param {string} host
  */
 export async function somePlan(page, host) {
   await page.goto(`/console/hosts/${host}`);
-  await page.locator("#stop, #end-maintenance").click();
-  await page.waitForURL("/console/plans/*");
+  await Promise.all([page.waitForEvent("load"), page.locator("#stop, #end-maintenance").click()]);
   return page.url();
 }

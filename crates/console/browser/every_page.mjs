@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 
-import { crawl, somePlan } from "./crawl.mjs";
+import { BEHIND_FORMS, crawl, somePlan } from "./crawl.mjs";
 import { DESKTOP, PHONE, browse, flawsOf, speak } from "./harness.mjs";
 
 const [markup, ...given] = process.argv.slice(2);
@@ -12,7 +12,18 @@ await browse(async (page) => {
   const flaws = [];
   const showingMarkup = [];
   const asked = encodeURIComponent(markup);
-  const seeds = [...given, await somePlan(page, "a"), `/console/hosts?q=${asked}`, "/console/hosts/a"];
+  const plan = await somePlan(page, "b");
+  assert.match(plan, /\/plans\//);
+  const seeds = [
+    ...given,
+    ...BEHIND_FORMS,
+    plan,
+    `/console/hosts?q=${asked}`,
+    "/console/hosts/a",
+    "/console/logs?service=loud1",
+    "/console/catalogue/LOUD/1",
+    ...["", "/roles", "/config", "/history", "/setting?name=motto"].map((tab) => `/console/services/loud1${tab}`),
+  ];
   for await (const kind of crawl(page, seeds)) {
     flaws.push(...(await flawsOf(page)));
     if ((await page.locator("main").textContent())?.includes(markup)) showingMarkup.push(kind);
@@ -30,7 +41,8 @@ await browse(async (page) => {
     await page.emulateMedia({ colorScheme: "light" });
   }
   assert.deepEqual(flaws, []);
-  for (const kind of ["audit", "job", "job-log"]) {
+  const ofService = ["", "-roles", "-config", "-history", "-setting-name"].map((tab) => `service${tab}`);
+  for (const kind of ["audit", "catalogue", "file", "job", "job-log", "logs", "pack", ...ofService]) {
     assert.ok(showingMarkup.includes(kind), `${kind} is not among ${showingMarkup}`);
   }
 

@@ -33,16 +33,16 @@ await browse(async (page) => {
   const link = page.locator("#host-a").getByRole("link").first();
   await link.focus();
   howdah("service", "stop", "idle1");
-  await page.locator("#host-a").getByText("Down").waitFor({ state: "attached" });
+  await page.locator("#host-a").getByRole("img", { name: "Down" }).waitFor();
   assert.ok(await link.evaluate((element) => element === document.activeElement));
 
   // A page that is not live itself still has a live navigation.
   await page.goto("/console/file");
   await page.getByRole("textbox", { name: "Cluster file" }).fill("half typed");
   const idle = page.locator("#side").getByRole("link", { name: "idle1" });
-  await idle.getByText("Down").waitFor({ state: "attached" });
+  await idle.getByRole("img", { name: "Down" }).waitFor();
   howdah("service", "start", "idle1");
-  await idle.getByText("Healthy").waitFor({ state: "attached" });
+  await idle.getByRole("img", { name: "Healthy" }).waitFor();
   assert.equal(await page.getByRole("textbox", { name: "Cluster file" }).inputValue(), "half typed");
   assert.equal(await page.title(), "Cluster file · Howdah");
 

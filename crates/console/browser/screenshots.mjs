@@ -3,7 +3,7 @@
 
 import { join } from "node:path";
 
-import { crawl, somePlan } from "./crawl.mjs";
+import { BEHIND_FORMS, crawl, somePlan } from "./crawl.mjs";
 import { DESKTOP, PHONE, browse, howdah, speak } from "./harness.mjs";
 
 const [folder, ...seeds] = process.argv.slice(2);
@@ -14,7 +14,8 @@ await browse(async (page) => {
     page.screenshot({ path: join(folder, `${name}.png`), fullPage: true, caret: "initial" });
 
   const [host] = howdah("status").hosts;
-  for await (const kind of crawl(page, host ? [...seeds, await somePlan(page, host.name)] : seeds)) {
+  const plans = host ? [await somePlan(page, host.name)] : [];
+  for await (const kind of crawl(page, [...seeds, ...plans, ...BEHIND_FORMS])) {
     for (const colorScheme of /** @type {const} */ (["dark", "light"])) {
       await page.emulateMedia({ colorScheme });
       await shoot(`${kind}.${colorScheme}`);

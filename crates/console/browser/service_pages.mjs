@@ -29,9 +29,22 @@ await browse(async (page) => {
   await page.locator("#role-1").getByRole("link", { name: "Start" }).click();
   await apply(page, "Start");
 
+  // So does the second host that is stopped for maintenance.
+  howdah("host", "maintenance", "on", "--stop", "a", "--yes");
+  await page.goto("/console/hosts/b");
+  await press(page, "Stop roles for maintenance");
+  await page.getByLabel("Allow an outage of vote1/VOTER").check();
+  await press(page, "Show the plan");
+  assert.equal(await commandOf(page), "howdah host maintenance on --stop b --allow-outage vote1/VOTER");
+  howdah("host", "maintenance", "off", "a", "--yes");
+
   // A host's own value and a password, which no page repeats until it is asked for.
   await open("/config?host=b");
   await page.getByRole("textbox", { name: "maxClientCnxns" }).fill("7");
+  const asked = page.waitForEvent("dialog").then((question) => question.dismiss());
+  await page.getByRole("button", { name: "Show", exact: true }).click({ noWaitAfter: true });
+  await asked;
+  assert.equal(await page.locator(".edited").getByRole("textbox").inputValue(), "7");
   await page.getByLabel("password", { exact: true }).fill("hunter2");
   await page.getByLabel("Put restarts off").check();
   await press(page, "Review the changes");

@@ -60,7 +60,7 @@ impl IntoResponse for Failure {
                 t("Not found", "未找到"),
                 t(
                     "It may have been removed, or belong to a project in which you have no role.",
-                    "它可能已被删除,或属于您无权访问的项目。",
+                    "它可能已被删除，或属于您无权访问的项目。",
                 ),
             ),
             StatusCode::FORBIDDEN => (
@@ -78,7 +78,7 @@ impl IntoResponse for Failure {
                 t("Something went wrong", "出错了"),
                 t(
                     "Try again. If it goes on, read the server's log.",
-                    "请重试。若问题持续,请查看服务器日志。",
+                    "请重试。若问题持续，请查看服务器日志。",
                 ),
             ),
         };

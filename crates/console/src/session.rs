@@ -53,7 +53,7 @@ impl Session {
         if form.take(PROOF_FIELD).map(Digest::of) != Some(Digest::of(&self.proof)) {
             let message = t(
                 "this form is not from your present session: reload its page and send it again",
-                "此表单不属于当前会话:请刷新其页面后重新提交",
+                "此表单不属于当前会话：请刷新其页面后重新提交",
             );
             return Err(Failure::new("denied", message));
         }

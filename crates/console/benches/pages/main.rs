@@ -1,5 +1,7 @@
 //! Times the pages of a cluster of 1,000 hosts. The server is real, from its database to its socket,
 //! and has deployed the cluster by a real job. The agents are simulated. A miss fails nothing.
+//!
+//! A number among the arguments is another number of hosts.
 
 mod agents;
 
@@ -27,7 +29,7 @@ const PAGES: &[&str] = &[
     "?page=20",
     "/hosts",
     "/hosts?q=node09",
-    "/hosts/node0500",
+    "/hosts/node0002",
     "/jobs",
     "/jobs/1",
     "/jobs/1/tasks",
@@ -35,15 +37,27 @@ const PAGES: &[&str] = &[
     "/services/store1",
     "/services/store1/roles",
     "/services/store1/config",
+    "/services/store1/setting?name=port",
+    "/services/store1/history",
     "/services/store1/operations",
+    "/services/store1/dependencies",
+    "/services/store1/security",
+    "/services/store1/client",
     "/catalogue",
     "/install",
     "/add-host",
     "/file",
     "/alerts",
+    "/alerts/history",
+    "/alerts/rules",
+    "/alerts/silences",
+    "/alerts/receivers",
     "/logs",
     "/audit",
     "/audit?q=node0001",
+    // These ask every host, and run the planner.
+    "/services/store1/switch/restart",
+    "/install?step=placement&pack=STORE",
 ];
 
 const METAINFO: &str = "
@@ -57,16 +71,17 @@ const ITEMS: &str = "[{name: port, recommendExpression: 9000, valueType: PORT}]"
 
 #[tokio::main(worker_threads = 2)]
 async fn main() -> Result<()> {
+    let hosts = (std::env::args().find_map(|word| word.parse().ok())).unwrap_or(HOSTS);
     let home = tempfile::tempdir()?;
     let control = open(home.path()).await?;
     let token = control.owner_token(None).await?;
     let admin = control.access().authenticate(token.expose()).await?;
-    eprintln!("Joining {HOSTS} hosts");
-    for number in 1..=HOSTS {
+    eprintln!("Joining {hosts} hosts");
+    for number in 1..=hosts {
         agents::join(&control, &admin, number).await?;
     }
     eprintln!("Deploying two services on all of them");
-    let plan = deploy(&control, &admin).await?;
+    let plan = deploy(&control, &admin, hosts).await?;
 
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let address = listener.local_addr()?;
@@ -126,18 +141,18 @@ async fn open(home: &Path) -> Result<Control> {
 }
 
 /// Returns the id of the plan.
-async fn deploy(control: &Control, admin: &Principal) -> Result<String> {
+async fn deploy(control: &Control, admin: &Principal, hosts: u32) -> Result<String> {
     let files = [("metainfo.yaml", METAINFO), ("configuration.yaml", ITEMS)];
     let pack = PackFiles {
         origin: "STORE/1".to_owned(),
         files: BTreeMap::from(files.map(|(name, text)| (name.to_owned(), Bytes::new(text)))),
     };
     control.add_pack(admin, pack).await?;
-    let roles = format!("{{STORE_MASTER: {{count: 3}}, STORE_WORKER: {{count: {HOSTS}}}}}");
+    let roles = format!("{{STORE_MASTER: {{count: 3}}, STORE_WORKER: {{count: {hosts}}}}}");
     let request = PlanRequest {
         file: "large.yaml".to_owned(),
         text: format!(
-            "name: large\nhosts: [{{name: 'node[0001-{HOSTS:04}]'}}]\nservices:\n  \
+            "name: large\nhosts: [{{name: 'node[0001-{hosts:04}]'}}]\nservices:\n  \
              store1: {{pack: STORE, roles: {roles}}}\n  \
              store2: {{pack: STORE, roles: {roles}, config: {{port: 9001}}}}\n"
         ),

@@ -6,11 +6,11 @@ use howdah_protocol::status::ServiceStatus;
 
 use crate::prelude::*;
 
-const WIDTH: usize = 148;
+const WIDTH: usize = 140;
 const HEIGHT: usize = 32;
-const COLUMN: usize = WIDTH + 48;
+const COLUMN: usize = WIDTH + 32;
 const ROW: usize = HEIGHT + 12;
-const LABEL_CHARACTERS: usize = 16;
+const LABEL_CHARACTERS: usize = 14;
 
 /// By name, the services that each needs.
 type Needs<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;

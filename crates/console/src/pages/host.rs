@@ -87,7 +87,7 @@ pub(super) fn remarks(role: &RoleStatus) -> Vec<String> {
         (restarts > 0).then(|| {
             say!(
                 "Restarts after a crash: {restarts}",
-                "崩溃后重启次数:{restarts}"
+                "崩溃后重启次数：{restarts}"
             )
         }),
         (role.stale).then(|| {

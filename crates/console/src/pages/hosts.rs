@@ -91,6 +91,8 @@ pub(super) fn agent_state(host: &HostStatus) -> HostState {
 struct Hosts<'a> {
     show: &'a str,
     has_any: bool,
+    /// Not if it is the same for all.
+    shows_cluster: bool,
     tabs: ui::Tabs,
     shares: Shares,
     hosts: Vec<Host<'a>>,
@@ -123,8 +125,10 @@ async fn list(visit: Visit, fields: Fields) -> Reply<Page> {
     let hosts = Hosts {
         show,
         has_any: !known.is_empty(),
+        shows_cluster: (known.iter())
+            .any(|it| it.cluster.is_none() || it.cluster != known[0].cluster),
         tabs,
-        shares: Shares::read(&visit).await?,
+        shares: Shares::read(&visit, None).await?,
         hosts,
         pager,
     };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use howdah_model::HostName;
+use howdah_model::{ClusterName, HostName};
 use howdah_protocol::measure::BuiltIn;
 use howdah_protocol::metrics::{MetricQuery, Series, Span};
 
@@ -14,8 +14,9 @@ const SHARES: [BuiltIn; 3] = [BuiltIn::HOST_CPU, BuiltIn::HOST_MEMORY, BuiltIn::
 pub(super) struct Shares(HashMap<HostName, [Option<f64>; SHARES.len()]>);
 
 impl Shares {
-    pub(super) async fn read(visit: &Visit) -> Reply<Self> {
+    pub(super) async fn read(visit: &Visit, cluster: Option<&ClusterName>) -> Reply<Self> {
         let query = MetricQuery {
+            cluster: cluster.cloned(),
             name: Some("host_*_percent".to_owned()),
             ..MetricQuery::default()
         };
@@ -31,9 +32,29 @@ impl Shares {
         Ok(Self(shares))
     }
 
-    pub(super) fn meters(&self, host: &HostName) -> [Html; SHARES.len()] {
+    /// Each with its label.
+    pub(super) fn meters(&self, host: &HostName) -> Vec<(&'static str, Html)> {
         let shares = self.0.get(host).copied().unwrap_or_default();
-        shares.map(|share| share.map(ui::meter).unwrap_or_default())
+        let meters = shares.map(|share| share.map(ui::meter).unwrap_or_default());
+        let labels = ["CPU", t("Memory", "内存"), t("Disk", "磁盘")];
+        labels.into_iter().zip(meters).collect()
+    }
+
+    /// Of all the hosts together, each with its label. What no host has told yet is left out.
+    pub(super) fn summary(&self) -> Vec<(&'static str, f64)> {
+        let [cpu, memory, disk] =
+            [0, 1, 2].map(|at| Vec::from_iter(self.0.values().filter_map(|shares| shares[at])));
+        let mean =
+            |all: Vec<f64>| (!all.is_empty()).then(|| all.iter().sum::<f64>() / all.len() as f64);
+        let figures = [
+            (t("Mean CPU", "平均 CPU"), mean(cpu)),
+            (t("Mean memory", "平均内存"), mean(memory)),
+            (
+                t("Fullest disk", "最满的磁盘"),
+                disk.into_iter().reduce(f64::max),
+            ),
+        ];
+        Vec::from_iter((figures.into_iter()).filter_map(|(label, value)| Some((label, value?))))
     }
 }
 

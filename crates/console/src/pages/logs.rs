@@ -151,7 +151,7 @@ impl Reading {
             );
             Some(say!(
                 "The log of {role} on {host} cannot be read: {why}",
-                "无法读取 {host} 上 {role} 的日志:{why}"
+                "无法读取 {host} 上 {role} 的日志：{why}"
             ))
         });
         let mut warnings = Vec::from_iter(named);
@@ -163,7 +163,7 @@ impl Reading {
         warnings.extend((page.more || surplus > 0).then(|| {
             let advice = t(
                 "There is more than fits here. Choose fewer roles, or use the command below.",
-                "日志过多,无法全部显示。请缩小角色范围,或使用下方命令。",
+                "日志过多，无法全部显示。请缩小角色范围，或使用下方命令。",
             );
             advice.to_owned()
         }));

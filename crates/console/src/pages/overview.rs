@@ -8,6 +8,7 @@ use howdah_protocol::status::{HostStatus, RoleStatus, ServiceStatus, Status};
 
 use super::graph::graph;
 use super::hosts::agent_state;
+use super::load::Shares;
 use crate::prelude::*;
 
 const RECENT_JOBS: u32 = 5;
@@ -27,6 +28,7 @@ struct Overview<'a> {
     clusters: Option<ui::Tabs>,
     is_after_change: bool,
     status: &'a Status,
+    load: Vec<(&'static str, f64)>,
     alerts: Html,
     jobs: Vec<JobSummary>,
     grid: Grid<'a>,
@@ -53,6 +55,7 @@ async fn show(visit: Visit, fields: Fields) -> Reply<Page> {
         clusters: (clusters.len() > 1).then_some(tabs),
         is_after_change: fields.get("done").is_some(),
         status,
+        load: Shares::read(&visit, Some(cluster)).await?.summary(),
         alerts: super::alerts::card(&visit, cluster).await?,
         jobs: control.jobs(user, Some(cluster), None, RECENT_JOBS).await?,
         grid: Grid::of(status, &fields)?,
@@ -130,14 +133,16 @@ struct Grid<'a> {
     columns: Vec<(&'a ServiceStatus, Vec<&'a RoleType>)>,
     rows: Vec<&'a HostStatus>,
     /// The worst instance, by its host and the number of its column.
-    cells: HashMap<&'a HostName, BTreeMap<usize, &'a RoleStatus>>,
+    cells: HashMap<&'a HostName, BTreeMap<usize, Cell<'a>>>,
     width: usize,
     pager: ui::Pager,
 }
 
+type Cell<'a> = (&'a ServiceStatus, &'a RoleStatus);
+
 impl<'a> Grid<'a> {
     fn of(status: &'a Status, fields: &Fields) -> Reply<Self> {
-        let mut cells: HashMap<_, BTreeMap<_, &RoleStatus>> = HashMap::new();
+        let mut cells: HashMap<_, BTreeMap<_, Cell<'_>>> = HashMap::new();
         let (mut columns, mut width) = (Vec::new(), 0);
         for service in status.services.iter().filter(|one| !one.roles.is_empty()) {
             let mut types: Vec<&RoleType> = Vec::new();
@@ -149,8 +154,8 @@ impl<'a> Grid<'a> {
                     .entry(&role.host)
                     .or_default()
                     .entry(column)
-                    .or_insert(role);
-                *cell = std::cmp::max_by_key(*cell, role, |role| role.health);
+                    .or_insert((service, role));
+                cell.1 = std::cmp::max_by_key(cell.1, role, |role| role.health);
             }
             width += types.len();
             columns.push((service, types));
@@ -158,7 +163,7 @@ impl<'a> Grid<'a> {
         let mut rows = Vec::from_iter(&status.hosts);
         rows.sort_by_cached_key(|host| {
             let mut roles = cells.get(&host.name).into_iter().flat_map(BTreeMap::values);
-            host.connected && roles.all(|role| role.health == Health::Healthy)
+            host.connected && roles.all(|(_, role)| role.health == Health::Healthy)
         });
         let (rows, pager) = ui::paged(rows, fields)?;
         Ok(Self {
@@ -170,7 +175,7 @@ impl<'a> Grid<'a> {
         })
     }
 
-    fn row(&self, host: &HostStatus) -> Vec<Option<&'a RoleStatus>> {
+    fn row(&self, host: &HostStatus) -> Vec<Option<Cell<'a>>> {
         let cells = self.cells.get(&host.name);
         Vec::from_iter((0..self.width).map(|column| cells?.get(&column).copied()))
     }

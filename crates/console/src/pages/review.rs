@@ -51,7 +51,7 @@ async fn apply(visit: Visit, Path(id): Path<String>, form: Fields) -> Reply<Redi
     if plan.takes_something_away() && form.get("consent").is_none() {
         return Err(Failure::invalid(t(
             "this plan takes something away: confirm that you have read it",
-            "此计划包含移除操作:请先确认已阅读",
+            "此计划包含移除操作：请先确认已阅读",
         )));
     }
     let note = form.get("note").map(str::to_owned);

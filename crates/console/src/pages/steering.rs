@@ -46,7 +46,7 @@ impl Steering {
         match self {
             Self::Pause => t(
                 "The running task group ends. No other begins until the job is resumed.",
-                "当前任务组会执行完毕,其余任务组在作业继续之前不会开始。",
+                "当前任务组会执行完毕，其余任务组在作业继续之前不会开始。",
             ),
             Self::Resume => t(
                 "The job goes on from where it stands.",
@@ -54,15 +54,15 @@ impl Steering {
             ),
             Self::Cancel => t(
                 "Running tasks are stopped, and no more begin. What is finished stays, and planning again gives just the rest.",
-                "正在运行的任务将被停止,且不再开始新任务。已完成的部分会保留,重新生成计划即可得到剩余部分。",
+                "正在运行的任务将被停止，且不再开始新任务。已完成的部分会保留，重新生成计划即可得到剩余部分。",
             ),
             Self::Retry => t(
                 "What did not succeed in this stage, or was undone, runs again. Then the job goes on.",
-                "此阶段中未成功或已撤销的任务将重新执行,随后作业继续。",
+                "此阶段中未成功或已撤销的任务将重新执行，随后作业继续。",
             ),
             Self::Skip => t(
                 "The rest of this stage is left undone, and the job goes on. It ends with a warning at best.",
-                "此阶段的剩余任务不再执行,作业继续,其结果最好也只是“警告”。",
+                "此阶段的剩余任务不再执行，作业继续，其结果最好也只是“警告”。",
             ),
         }
     }

@@ -38,20 +38,19 @@ impl fmt::Display for Tone {
 #[derive(Template)]
 #[template(
     ext = "html",
-    source = r#"<span class="{{ class }} {{ tone }}">{{ text }}</span>"#
+    source = r#"<span class="badge {{ self.0 }}">{{ self.1 }}</span>"#
 )]
-struct Badge<'a> {
-    class: &'a str,
-    tone: Tone,
-    text: &'a dyn fmt::Display,
-}
+struct Badge<'a>(Tone, &'a dyn fmt::Display);
 
-fn span(class: &str, tone: Tone, text: &dyn fmt::Display) -> Html {
-    Html::of(&Badge { class, tone, text })
-}
+#[derive(Template)]
+#[template(
+    ext = "html",
+    source = r#"<span class="dot {{ self.0 }}" role="img" aria-label="{{ self.1 }}"></span>"#
+)]
+struct Dot(Tone, &'static str);
 
 pub fn badge(tone: Tone, text: impl fmt::Display) -> Html {
-    span("badge", tone, &text)
+    Html::of(&Badge(tone, &text))
 }
 
 pub trait Badged {
@@ -71,7 +70,7 @@ pub trait Badged {
 
     /// Just the shape. The word is left to screen readers.
     fn dot(&self) -> Html {
-        span("dot", self.tone(), &self.word())
+        Html::of(&Dot(self.tone(), self.word()))
     }
 }
 

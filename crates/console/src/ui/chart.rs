@@ -73,7 +73,7 @@ impl Chart {
         (all > MAX_SERIES).then(|| {
             say!(
                 "The highest {MAX_SERIES} of {all}",
-                "共 {all} 条,显示最高的 {MAX_SERIES} 条"
+                "共 {all} 条，显示最高的 {MAX_SERIES} 条"
             )
         })
     }

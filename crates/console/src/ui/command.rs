@@ -8,6 +8,9 @@ use howdah_model::shell::quoted;
 
 use crate::language::Translate as _;
 
+/// A line does not break at the hyphens of an option. What is longer than this is a value.
+const MAX_OPTION: usize = 24;
+
 /// People paste it into a shell, so each argument is quoted. It must hold no secret.
 #[derive(Debug, Clone, Template)]
 #[template(path = "ui/command.html")]

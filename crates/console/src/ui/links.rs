@@ -6,6 +6,7 @@ use askama::Template;
 use axum::response::Redirect;
 use howdah_model::{ClusterName, HostName, Sid};
 use howdah_protocol::plan::Submitted;
+use howdah_protocol::status::{RoleStatus, ServiceStatus};
 
 use super::Html;
 use crate::fields::Fields;
@@ -32,6 +33,14 @@ pub fn with_query(name: &str, value: impl Display) -> String {
 
 pub fn service_url(cluster: &ClusterName, service: &Sid) -> String {
     format!("/console/services/{service}?cluster={cluster}")
+}
+
+pub fn role_url(service: &ServiceStatus, role: &RoleStatus) -> String {
+    let ServiceStatus { cluster, name, .. } = service;
+    format!(
+        "/console/services/{name}/roles/{}?cluster={cluster}",
+        role.id
+    )
 }
 
 pub fn host_url(host: &HostName) -> String {

@@ -42,7 +42,7 @@ impl Pager {
         let pager = Self {
             position: say!(
                 "{first}–{last} of {total}",
-                "第 {first}–{last} 项,共 {total} 项"
+                "第 {first}–{last} 项，共 {total} 项"
             ),
             links: (neighbours.into_iter())
                 .filter(|(_, page)| (1..=pages).contains(page))

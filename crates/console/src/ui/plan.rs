@@ -149,8 +149,8 @@ fn reason_of(group: &PlannedGroup) -> Option<&str> {
 
 fn value(value: &Option<String>) -> &str {
     match value.as_deref() {
-        None => t("(unset)", "(未设置)"),
-        Some("") => t("(empty)", "(空)"),
+        None => t("(unset)", "（未设置）"),
+        Some("") => t("(empty)", "（空）"),
         Some(value) => value,
     }
 }

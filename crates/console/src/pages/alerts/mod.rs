@@ -125,7 +125,11 @@ fn remarks(alert: &Alert) -> Html {
 /// The page of what an alert is about.
 fn subject_url(subject: &Subject) -> String {
     match (&subject.service, &subject.host) {
-        (Some(service), _) => ui::service_url(&subject.cluster, service),
+        (Some(service), Some(host)) => {
+            let query = [("cluster", subject.cluster.as_str()), ("q", host.as_str())];
+            ui::url(&format!("/console/services/{service}/roles"), query)
+        }
+        (Some(service), None) => ui::service_url(&subject.cluster, service),
         (None, Some(host)) => ui::host_url(host),
         (None, None) => format!("/console/jobs?cluster={}", subject.cluster),
     }

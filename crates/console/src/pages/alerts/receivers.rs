@@ -128,7 +128,7 @@ async fn explain_test(Path(name): Path<ReceiverName>, fields: Fields) -> Page {
         label: t("Send a test alert", "发送测试告警"),
         effect: say!(
             "Receiver `{name}` gets an alert of the rule `test`, which may wake someone.",
-            "接收器 `{name}` 将收到一条规则名为 `test` 的告警,可能会通知到值班人员。"
+            "接收器 `{name}` 将收到一条规则名为 `test` 的告警，可能会通知到值班人员。"
         ),
         alerts: Vec::new(),
         fields: &fields,
@@ -148,7 +148,7 @@ async fn explain_removal(Path(name): Path<ReceiverName>, fields: Fields) -> Page
         label: t("Remove the receiver", "删除接收器"),
         effect: say!(
             "Receiver `{name}` hears of no more alerts, and what waits for it is dropped.",
-            "接收器 `{name}` 将不再收到告警,尚未发出的通知会被丢弃。"
+            "接收器 `{name}` 将不再收到告警，尚未发出的通知会被丢弃。"
         ),
         alerts: Vec::new(),
         fields: &fields,

@@ -169,11 +169,11 @@ async fn explain(visit: Visit, fields: Fields) -> Reply<Page> {
         effect: match is_on {
             true => say!(
                 "The rule `{name}` applies at once, as the command below says. No host is changed.",
-                "规则 `{name}` 将按下方命令所示立即生效,不会更改任何主机。"
+                "规则 `{name}` 将按下方命令所示立即生效，不会更改任何主机。"
             ),
             false => say!(
                 "The rule `{name}` is turned off, and its alerts close.",
-                "规则 `{name}` 将被停用,其告警随之关闭。"
+                "规则 `{name}` 将被停用，其告警随之关闭。"
             ),
         },
         alerts: alerts_of(&visit, &fields, &name).await?,
@@ -203,7 +203,7 @@ async fn explain_unset(visit: Visit, fields: Fields) -> Reply<Page> {
         label: t("Unset the rule", "撤销规则设置"),
         effect: say!(
             "If a user added the rule `{name}`, it is removed. Otherwise it is put back as it came.",
-            "若规则 `{name}` 由用户添加,则将其删除;否则恢复其默认设置。"
+            "若规则 `{name}` 由用户添加，则将其删除；否则恢复其默认设置。"
         ),
         alerts: alerts_of(&visit, &fields, &name).await?,
         fields: &fields,
@@ -255,7 +255,7 @@ fn meaning_of(condition: &Condition) -> String {
         Condition::RoleDown => "角色崩溃或未通过检查",
         Condition::ServiceDown => "服务因角色故障而不可用",
         Condition::ServiceUnknown => "服务的运行时没有响应",
-        Condition::ServiceWarning => "服务存在警告,例如证书即将过期",
+        Condition::ServiceWarning => "服务存在警告，例如证书即将过期",
         Condition::JobFailed => "最近的作业失败",
         Condition::Metric(condition) => {
             let role = condition.role.as_ref().map(|role| format!("{role} 的 "));

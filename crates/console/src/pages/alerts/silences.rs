@@ -85,7 +85,7 @@ async fn explain(visit: Visit, fields: Fields) -> Reply<Page> {
         label: t("Add the silence", "添加静默"),
         effect: say!(
             "For {time}, receivers are not told of alerts of {scope}. These are still listed.",
-            "在 {time}内,不向接收器发送以下范围的告警:{scope}。告警仍会显示在列表中。"
+            "在 {time}内，不向接收器发送以下范围的告警：{scope}。告警仍会显示在列表中。"
         ),
         alerts: covered(&visit, fields.require("cluster")?, &new.matches).await?,
         fields: &fields,
@@ -113,7 +113,7 @@ async fn explain_end(visit: Visit, Path(id): Path<SilenceId>, fields: Fields) ->
         label: t("End the silence", "结束静默"),
         effect: say!(
             "Receivers are told again of alerts of {scope}, including those that are open now.",
-            "恢复向接收器发送以下范围的告警(包括当前未恢复的告警):{scope}。"
+            "恢复向接收器发送以下范围的告警（包括当前未恢复的告警）：{scope}。"
         ),
         alerts: covered(&visit, silence.cluster, &silence.matches).await?,
         fields: &fields,
@@ -147,7 +147,7 @@ fn scope_of(matches: &AlertMatch) -> String {
             .as_ref()
             .map(|it| say!("rule {it}", "规则 {it}")),
     ];
-    match Vec::from_iter(parts.into_iter().flatten()).join(t(", ", ",")) {
+    match Vec::from_iter(parts.into_iter().flatten()).join(t(", ", "，")) {
         none if none.is_empty() => t("the whole cluster", "整个集群").to_owned(),
         some => some,
     }

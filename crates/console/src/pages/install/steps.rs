@@ -93,14 +93,14 @@ impl Wizard<'_> {
                 },
                 t(
                     "No free machine has joined, so these become local hosts on the server's own machine. Ranges such as node[01-20] work.",
-                    "目前没有空闲的已加入机器,因此这些将成为服务器本机上的本地主机。可使用 node[01-20] 这样的范围。",
+                    "目前没有空闲的已加入机器，因此这些将成为服务器本机上的本地主机。可使用 node[01-20] 这样的范围。",
                 ),
             ),
             false => (
                 host_patterns(&free),
                 t(
                     "The machines that have joined and are free. Any other name makes a local host, and a cluster cannot have both kinds.",
-                    "已加入且空闲的机器。其他名称将成为本地主机,同一集群不能混用两者。",
+                    "已加入且空闲的机器。其他名称将成为本地主机，同一集群不能混用两者。",
                 ),
             ),
         };
@@ -176,7 +176,7 @@ impl Wizard<'_> {
         Ok(Html::of(&Cards {
             advice: t(
                 "Name each service, and choose what it depends on.",
-                "为每个服务命名,并选择其依赖。",
+                "为每个服务命名，并选择其依赖。",
             ),
             cards: cards(proposal, fields_of),
             keeps_needed: true,
@@ -215,7 +215,7 @@ impl Wizard<'_> {
         Html::of(&Cards {
             advice: t(
                 "A field that you leave empty gets the recommended value, shown in grey. The service's other settings can be changed once it is added.",
-                "留空的字段将使用推荐值(灰色显示)。其他配置项可在添加服务后修改。",
+                "留空的字段将使用推荐值（灰色显示）。其他配置项可在添加服务后修改。",
             ),
             cards: cards(proposal, fields_of),
             keeps_needed: false,

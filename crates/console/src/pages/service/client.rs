@@ -22,7 +22,7 @@ struct Client<'a> {
 }
 
 fn text_of(file: &ClientFile) -> &str {
-    str::from_utf8(&file.content).unwrap_or(t("(not text)", "(非文本)"))
+    str::from_utf8(&file.content).unwrap_or(t("(not text)", "（非文本）"))
 }
 
 async fn show(visit: Visit, service: Service) -> Reply<Page> {

@@ -7,6 +7,7 @@ use howdah_control::{ServiceAction, Switch};
 use howdah_model::{RoleId, Sid, Version};
 use howdah_protocol::error::Problem;
 use howdah_protocol::plan::Plan;
+use howdah_protocol::status::RoleStatus;
 use howdah_protocol::upgrade::{UpgradeAction, UpgradeRequest, UpgradeState};
 use serde::Deserialize;
 
@@ -83,7 +84,7 @@ impl Operations<'_> {
                 "restart",
                 t(
                     "Restarts every role, in turns where the pack allows, so that the service stays up.",
-                    "重启所有角色;若服务包支持则滚动进行,服务不中断。",
+                    "重启所有角色；若服务包支持则滚动进行，服务不中断。",
                 ),
             ),
             (
@@ -94,7 +95,7 @@ impl Operations<'_> {
             (
                 Verb::Stop,
                 "stop",
-                t("Stops every role. Data stays.", "停止所有角色,数据保留。"),
+                t("Stops every role. Data stays.", "停止所有角色，数据保留。"),
             ),
         ];
         if self.service.status.roles.iter().any(|role| role.stale) {
@@ -193,7 +194,18 @@ async fn rehearse(
         ServiceAction::Stop => &service.details.dependants[..],
         _ => &[],
     };
-    let title = format!("{} · {}", service.name.sid, verb.label());
+    let (sid, label) = (&service.name.sid, verb.label());
+    let title = match query.parse("role")? {
+        Some(id) => {
+            let RoleStatus {
+                role_type, host, ..
+            } = service.instance(id)?;
+            let role = service.slot_title(role_type, service.group_of(id));
+            say!("{label} {role} on {host}", "{label} {host} 上的 {role}")
+        }
+        None if matches!(verb, Verb::RestartStale) => label.to_owned(),
+        None => format!("{label} {sid}"),
+    };
     let rehearsal =
         (visit.control).rehearse(&visit.user, &service.name, action, outage::allowed(&query));
     let page = match rehearsal.await.map_err(Problem::from) {

@@ -64,7 +64,7 @@ impl Service {
         let row = |role: &'a RoleStatus| Row {
             role,
             title: self.slot_title(&role.role_type, self.group_of(role.id)),
-            url: self.url(&format!("/roles/{}", role.id)),
+            url: ui::role_url(&self.status, role),
             logs: self.logs_url(role.role_type.as_str(), role.host.as_str()),
             link: links.remove(&role.id),
             switches: self.switches(role),

@@ -90,12 +90,17 @@ fn chart(chart: &metrics::Chart) -> ui::Chart {
     (chart.lines.iter()).fold(ui::Chart::new(&chart.title, chart.unit), line)
 }
 
-/// Each host with its value, and that as a percentage of the highest, which comes first.
+/// Each host with its value, and the length of its bar in percent. The highest comes first.
 fn cells(table: &HeatMap) -> Vec<(&str, String, u32)> {
     let mut cells = Vec::from_iter(&table.cells);
     let value = |cell: &metrics::Series| cell.value.unwrap_or(f64::MIN);
     cells.sort_by(|one, other| value(other).total_cmp(&value(one)));
-    let top = cells.first().and_then(|it| it.value).unwrap_or(0.0);
+    let full = if table.unit == Unit::Percent {
+        100.0
+    } else {
+        0.0
+    };
+    let top = cells.first().map_or(full, |it| value(it).max(full));
     let highest = cells.into_iter().take(SHOWN_CELLS);
     let described = highest.filter_map(|it| {
         Some((

@@ -38,6 +38,7 @@ fn every_page_is_accessible_and_keeps_markup_as_text() {
         ),
         &format!("[{{name: motto, recommendExpression: {markup}, description: {markup}}}]"),
     );
+    site.succeed("pack add packs");
     site.write("said", format!("{MARKUP}\n"));
     let loud =
         format!("loud1: {{pack: LOUD, roles: {{LOUD: [a, b]}}, config: {{motto: {markup}}}}}");

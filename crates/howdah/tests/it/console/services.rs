@@ -70,15 +70,20 @@ fn a_tdh_pack_shows_with_its_icon_and_its_chinese_texts() {
     let Some(packs) = tdh_packs() else { return };
     let site = Site::new();
     let mut command = site.command("pack add");
-    Ran::of(command.arg(packs.join("HYPERBASE")));
-    let pack: Value = site.json("pack show HYPERBASE --lang zh_CN");
+    Ran::of(command.arg(packs.join("SLIPSTREAM")));
+    let pack: Value = site.json("pack show SLIPSTREAM --lang zh_CN");
     let items = pack["items"].as_array().unwrap().iter();
     let is_chinese = |text: &&str| text.chars().any(|it| ('一'..='鿿').contains(&it));
     let mut texts = items.filter_map(|item| item["description"].as_str());
     let item = texts.find(is_chinese).unwrap();
     let description = pack["description"].as_str().filter(is_chinese).unwrap();
     let version = pack["version"].as_str().unwrap();
-    let icon = packs.join(format!("HYPERBASE/{version}/resources/images/icon-app.png"));
+    let icon = packs.join(format!(
+        "SLIPSTREAM/{version}/resources/images/icon-app.png"
+    ));
     let icon = icon.to_str().unwrap();
-    site.browse("tdh_pack", &["HYPERBASE", version, description, item, icon]);
+    site.browse(
+        "tdh_pack",
+        &["SLIPSTREAM", version, description, item, icon],
+    );
 }

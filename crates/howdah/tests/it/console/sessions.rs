@@ -172,3 +172,20 @@ fn a_user_has_the_rights_that_the_api_gives() {
         assert_eq!(status(ana.post(target, &form)), 403, "{target}");
     }
 }
+
+#[test]
+fn the_catalogue_follows_the_language_and_a_pack_that_is_replaced() {
+    let site = Site::idling();
+    let admin = Visitor::logged_in(&site, &ticket(&site));
+    for description in ["Does nothing", "Does even less"] {
+        let text = format!("service.description={description}");
+        site.write("packs/IDLE/1/i18n/service_en_US.properties", text);
+        let text = r"service.description=\u95f2\u7f6e";
+        site.write("packs/IDLE/1/i18n/service_zh_CN.properties", text);
+        site.succeed("pack add packs");
+        assert_mentions(&admin.text("/console/catalogue"), [description]);
+    }
+    let mut reader = admin;
+    reader.cookie += "; howdah-language=zh";
+    assert_mentions(&reader.text("/console/catalogue"), ["闲置"]);
+}

@@ -18,6 +18,16 @@ fn get(address: SocketAddr, path: &str) -> Option<Value> {
     answer.ok()?.json().ok()
 }
 
+/// Debian's build reads its templates from `/usr/share`, wherever it was unpacked.
+fn alertmanager() -> Command {
+    let script = r#"program=$(command -v "$0") &&
+        mount --bind "${program%/*}/../share" /usr/share && exec "$program" "$@""#;
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--mount", "sh", "-c", script]);
+    command.arg("prometheus-alertmanager");
+    command
+}
+
 /// Its server trusts only the certificate in `mail.pem`.
 fn site_with_dead_host() -> Site {
     let site = Site::new();
@@ -52,7 +62,7 @@ fn alertmanager_has_an_alert_while_it_is_open_even_after_losing_it() {
     );
     let start = || {
         Background::of(
-            Command::new("prometheus-alertmanager")
+            alertmanager()
                 .current_dir(site.path(""))
                 .args(["--config.file=am.yaml", "--storage.path=am"])
                 .arg("--cluster.listen-address=")
@@ -68,7 +78,7 @@ fn alertmanager_has_an_alert_while_it_is_open_even_after_losing_it() {
     site.succeed(&format!(
         "alert receiver set alertmanager am http://{address}/"
     ));
-    let first = start();
+    let mut running = start();
     let alert = wait_until_it_has(1).remove(0);
     assert_eq!(
         alert["labels"].to_string(),
@@ -79,10 +89,12 @@ fn alertmanager_has_an_alert_while_it_is_open_even_after_losing_it() {
         ["host a is not connected"],
     );
 
-    // It keeps alerts only in memory, so this one comes back by a reminder.
-    drop(first);
-    let _second = start();
-    assert_eq!(wait_until_it_has(1)[0]["startsAt"], alert["startsAt"]);
+    // It keeps alerts only in memory. The first reminder may come at once, but the second cannot.
+    for _ in 0..2 {
+        drop(running);
+        running = start();
+        assert_eq!(wait_until_it_has(1)[0]["startsAt"], alert["startsAt"]);
+    }
 
     site.succeed("plan demo.yaml");
     wait_for("the end to be delivered", || {

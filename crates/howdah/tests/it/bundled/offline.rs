@@ -69,9 +69,16 @@ fn every_pack_has_its_four_icons() {
 #[test]
 fn every_pack_describes_itself_and_each_item_in_english_and_chinese() {
     for pack in bundled_packs() {
+        let english = fs::read_to_string(file_of(&pack, "i18n/service_en_US.properties")).unwrap();
+        let given = (english.lines()).filter_map(|line| Some(line.split_once('=')?.0.to_owned()));
+        let optional = given
+            .filter(|key| key.starts_with("summary.tab.") || key.starts_with("dependency.title."));
+        let metrics = (pack.metrics()).map(|metric| format!("metric.title.{}", metric.name.value));
         let keys: BTreeSet<String> = (pack.items.iter())
             .map(|item| format!("service.config.description.{}", item.name))
             .chain(["service.description".to_owned()])
+            .chain(metrics)
+            .chain(optional)
             .collect();
         for (locale, is_chinese) in [("en_US", false), ("zh_CN", true)] {
             let file = file_of(&pack, &format!("i18n/service_{locale}.properties"));

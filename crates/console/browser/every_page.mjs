@@ -26,7 +26,9 @@ await browse(async (page) => {
   ];
   for await (const kind of crawl(page, seeds)) {
     flaws.push(...(await flawsOf(page)));
-    if ((await page.locator("main").textContent())?.includes(markup)) showingMarkup.push(kind);
+    // The cluster file escapes its quotation mark.
+    const text = (await page.locator("main").textContent())?.replaceAll('\\"', '"');
+    if (text?.includes(markup)) showingMarkup.push(kind);
 
     await speak(page, "zh");
     await page.setViewportSize(PHONE);

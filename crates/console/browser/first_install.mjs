@@ -51,8 +51,9 @@ await browse(async (page) => {
   await page.getByRole("textbox", { name: "maxClientCnxns" }).fill("200");
   await press(page, "Review the changes");
   assert.equal(await commandOf(page), `howdah config set ${service} maxClientCnxns=200 --cluster demo`);
-  await page.locator(".diff del").getByText("maxClientCnxns=60").first().waitFor();
-  await page.locator(".diff ins").getByText("maxClientCnxns=200").first().waitFor();
+  // The three hosts get the same change, so it is shown once.
+  assert.deepEqual(await page.locator(".diff del").allInnerTexts(), ["-maxClientCnxns=60"]);
+  assert.deepEqual(await page.locator(".diff ins").allInnerTexts(), ["+maxClientCnxns=200"]);
   await page.getByLabel("Note").fill("More clients");
   await apply(page);
   const rolled = pids();

@@ -225,7 +225,8 @@ pub struct Plan {
 impl Plan {
     /// A local host's path without the host's root, which is the only thing in it that differs between hosts.
     pub fn short_path<'a>(&self, file: &'a FileChange) -> &'a str {
-        let below_root = file.path.split_once(&format!("/hosts/{}/", file.host));
+        let root = format!("/hosts/{}/{}/", self.cluster, file.host);
+        let below_root = file.path.split_once(&root);
         below_root
             .filter(|_| self.local)
             .map_or(&file.path, |(_, rest)| rest)

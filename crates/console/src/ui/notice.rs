@@ -47,13 +47,21 @@ pub fn problem(problem: &Problem) -> Html {
     Html::of(&Refusal { problem })
 }
 
+/// Not if its place is only a stand-in, such as `(edit)`.
+fn is_in_a_file(found: &Diagnostic) -> bool {
+    !(found.file.starts_with('(') && found.file.ends_with(')'))
+}
+
+/// Errors come first.
 pub fn diagnostics(list: &[Diagnostic]) -> Html {
     #[derive(Template)]
     #[template(path = "ui/diagnostics.html")]
     struct Diagnostics<'a> {
-        list: &'a [Diagnostic],
+        list: Vec<&'a Diagnostic>,
     }
 
+    let mut list = Vec::from_iter(list);
+    list.sort_by_key(|found| !found.is_error());
     Html::of(&Diagnostics { list })
 }
 

@@ -36,7 +36,12 @@ impl Moment for i64 {
         let seconds = now().saturating_sub(*self) / 1000;
         let span = largest_unit(seconds.unsigned_abs());
         let text = match seconds {
-            ..-5 => say!("in {}", "{}后", duration(seconds.saturating_mul(-1000))),
+            ..-60 => say!(
+                "in {}",
+                "{}后",
+                duration(((30 - seconds) / 60).saturating_mul(60_000))
+            ),
+            -60..-5 => say!("in {span}", "{span}后"),
             -5..5 => t("just now", "刚刚").to_owned(),
             5.. => say!("{span} ago", "{span}前"),
         };

@@ -82,7 +82,7 @@ pub(crate) fn failed_job() -> Job {
 pub(crate) fn plan() -> Plan {
     let role = |action, service, kind, host| json!({"action": action, "service": service, "type": kind, "host": host, "id": 1});
     let file = |change, host, service, name, hunk, note: Option<&str>| {
-        let path = format!("/state/hosts/{host}/etc/{service}/conf/{name}");
+        let path = format!("/state/hosts/demo/{host}/etc/{service}/conf/{name}");
         let diff = format!("--- {path}\n+++ {path}\n{hunk}");
         json!({"change": change, "host": host, "service": service, "path": path, "diff": diff, "note": note})
     };

@@ -36,7 +36,11 @@ fn every_page_is_accessible_and_keeps_markup_as_text() {
             "friendlyName: {markup}\nproduct: {markup}\n\
              roles: [{{name: LOUD, friendlyName: {markup}, command: [sh, -c, 'cat \"$0\"; exec sleep 3600', '${{site}}/said'], settleSeconds: 0}}]"
         ),
-        &format!("[{{name: motto, recommendExpression: {markup}, description: {markup}}}]"),
+        &format!("[{{name: motto, recommendExpression: {markup}}}]"),
+    );
+    site.write(
+        "packs/LOUD/1/i18n/service_en_US.properties",
+        format!("service.description={MARKUP}\nservice.config.description.motto={MARKUP}"),
     );
     site.succeed("pack add packs");
     site.write("said", format!("{MARKUP}\n"));

@@ -62,9 +62,18 @@ impl Listener {
         files.find_map(|(link, target)| (target == self.socket).then_some(link))
     }
 
-    fn holder(&self) -> String {
+    fn process(&self) -> Option<Process> {
         let holds = |process: &Process| process.open_files().any(|(_, file)| file == self.socket);
-        match process::living().into_iter().find(holds) {
+        process::living().into_iter().find(holds)
+    }
+
+    /// An ending process stops showing its files before they close. Another user's never shows them.
+    fn is_closing(&self, viewer: u32) -> bool {
+        [0, self.user].contains(&viewer) && self.process().is_none()
+    }
+
+    fn holder(&self) -> String {
+        match self.process() {
             Some(Process { name, id, .. }) => {
                 format!(
                     "`{name}` (process {}), which listens on {}",
@@ -120,9 +129,13 @@ pub(super) fn strangers(
     }
     let listeners = listeners()?;
     let own = process::family(process::living(), |it| supervisors.contains(&it.id));
+    let viewer = rustix::process::geteuid().as_raw();
+    let is_own = |listener: &Listener| {
+        listener.link_among(&own).is_some() || !own.is_empty() && listener.is_closing(viewer)
+    };
     let held = addresses.iter().filter_map(|&address| {
         let mut rivals = listeners.iter().filter(|it| it.overlaps(address));
-        let stranger = rivals.find(|listener| listener.link_among(&own).is_none())?;
+        let stranger = rivals.find(|listener| !is_own(listener))?;
         Some((address, stranger.holder()))
     });
     Ok(held.collect())
@@ -227,6 +240,22 @@ mod tests {
             Err("user 1001 listens on 127.0.0.1:8080".to_owned())
         );
         assert!(sockets(1000, "127.0.0.1:8081").is_err());
+    }
+
+    #[test]
+    fn a_listener_whose_process_has_let_go_is_closing() {
+        let socket = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = socket.local_addr().unwrap();
+        let mut all = listeners().unwrap().into_iter();
+        let listener = all.find(|it| it.address == address).unwrap();
+        assert!(!listener.is_closing(listener.user));
+
+        let gone = Listener {
+            socket: "socket:[0]".into(),
+            ..listener
+        };
+        assert!(gone.is_closing(gone.user) && gone.is_closing(0));
+        assert!(!gone.is_closing(gone.user + 1));
     }
 
     #[test]

@@ -16,6 +16,7 @@ use howdah_protocol::link::{
     self, Answer, FromAgent, Hello, Inventory, Machine, Outcome, Question, ToAgent,
 };
 use howdah_protocol::measure::{BuiltIn, Measurements, Reading, RoleReadings};
+use howdah_protocol::preflight::Survey;
 use howdah_protocol::role::{RoleReport, RoleState};
 use howdah_protocol::task::Directive;
 use rcgen::{CertificateParams, KeyPair};
@@ -162,6 +163,16 @@ fn answer(question: Question, roles: &Roles) -> Result<Answer, String> {
                 readings: readings(true),
                 trouble: None,
             })),
+        }),
+        Question::Survey(_) => Answer::Survey(Survey {
+            names: Vec::new(),
+            hosts_file_fault: None,
+            strangers: BTreeMap::new(),
+            file_systems: Vec::new(),
+            open_files: None,
+            processes: None,
+            glibc: Some("2.36".to_owned()),
+            java: None,
         }),
         Question::Ledger => Answer::Ledger(None),
         Question::KeepLedger(_) => Answer::Kept,

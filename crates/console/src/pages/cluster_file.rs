@@ -50,6 +50,10 @@ impl Editor<'_> {
         lines
     }
 
+    fn names_packs(&self) -> bool {
+        self.text.lines().any(|line| line.starts_with("packs:"))
+    }
+
     fn is_in_conflict(&self) -> bool {
         self.fields.get("overwrite").is_some()
             || (self.problem).is_some_and(|it| it.code == "conflict" && !it.diagnostics.is_empty())

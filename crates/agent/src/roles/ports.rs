@@ -131,7 +131,8 @@ pub(super) fn strangers(
     let own = process::family(process::living(), |it| supervisors.contains(&it.id));
     let viewer = rustix::process::geteuid().as_raw();
     let is_own = |listener: &Listener| {
-        listener.link_among(&own).is_some() || !own.is_empty() && listener.is_closing(viewer)
+        listener.link_among(&own).is_some()
+            || !supervisors.is_empty() && listener.is_closing(viewer)
     };
     let held = addresses.iter().filter_map(|&address| {
         let mut rivals = listeners.iter().filter(|it| it.overlaps(address));

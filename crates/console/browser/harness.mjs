@@ -52,7 +52,9 @@ export async function browse(scenario) {
     timeout: PATIENCE,
   });
   try {
-    const { origin } = new URL(howdah("env").url);
+    // This also starts the server, if none runs.
+    const login = new URL(howdah("console").url);
+    const { origin } = login;
     const context = await browser.newContext({ baseURL: origin, viewport: DESKTOP, locale: "en-GB" });
     context.setDefaultTimeout(PATIENCE);
     const page = await context.newPage();
@@ -69,7 +71,7 @@ export async function browse(scenario) {
       if (new URL(request.url()).origin !== origin) faults.push(`${page.url()} loads ${request.url()}`);
     });
 
-    await page.goto(howdah("console").url);
+    await page.goto(login.href);
     await page.waitForURL("/console");
     await scenario(page).catch(async (error) => {
       const text = await page.locator("main").innerText({ timeout: 5000 }).catch(String);

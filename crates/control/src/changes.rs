@@ -10,6 +10,7 @@ use howdah_planner::{self as planner, ClusterState, Content, Task, UserSettings}
 use howdah_protocol::job::StageSpec;
 use howdah_protocol::plan::{PackFiles, Plan, Submitted};
 use howdah_store::{ClusterChange, ClusterUpdate, NewHost, StoreError};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::drift::Replaced;
@@ -20,7 +21,7 @@ const MAX_NOTE_CHARACTERS: usize = 1000;
 
 /// A plan that waits to be applied. This is stored data: see docs/architecture.md.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StoredPlan {
+pub(crate) struct StoredPlan<C = Change> {
     pub project: ProjectName,
     /// The revision of the cluster that it was planned against.
     pub revision: i64,
@@ -30,7 +31,7 @@ pub(crate) struct StoredPlan {
     #[serde(default)]
     pub replaced: Replaced,
     /// Absent if the plan has nothing to store.
-    pub change: Option<Change>,
+    pub change: Option<C>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,7 +73,8 @@ impl Change {
 
 impl Control {
     pub async fn stored_plan(&self, principal: &Principal, id: &str) -> Result<Plan> {
-        let (stored, resource) = self.load_plan(principal, id).await?;
+        // The change is most of a large plan.
+        let (stored, resource) = self.load_plan::<IgnoredAny>(principal, id).await?;
         self.access
             .check(
                 principal,
@@ -93,7 +95,7 @@ impl Control {
             let message = format!("a note may have {MAX_NOTE_CHARACTERS} characters");
             return Err(Error::refused("invalid-request", message, None));
         }
-        let (stored, resource) = self.load_plan(principal, id).await?;
+        let (stored, resource) = self.load_plan::<Change>(principal, id).await?;
         let operation = Operation::new("cluster.apply", Action::Change, resource).detail(summary(
             id,
             &stored.outline,
@@ -229,9 +231,13 @@ impl Control {
         }
     }
 
-    async fn load_plan(&self, principal: &Principal, id: &str) -> Result<(StoredPlan, Resource)> {
+    async fn load_plan<C: DeserializeOwned>(
+        &self,
+        principal: &Principal,
+        id: &str,
+    ) -> Result<(StoredPlan<C>, Resource)> {
         if let Some(record) = self.records.store.plan(id).await? {
-            let stored: StoredPlan = self.records.open(Label::Plan(id), &record.sealed_body)?;
+            let stored: StoredPlan<C> = self.records.open(Label::Plan(id), &record.sealed_body)?;
             let resource = Resource::Cluster {
                 project: stored.project.clone(),
                 name: record.cluster,

@@ -73,7 +73,8 @@ impl Reader<'_> {
             }
         }
         let effects = effects(state, trial, packs);
-        let mut uses: Vec<SettingUse> = Vec::new();
+        // The hosts are kept apart, so that uses can be compared without them.
+        let mut uses: Vec<(SettingUse, Vec<_>)> = Vec::new();
         for (service, instance) in state.instances() {
             let is_asked = self.host.is_none_or(|host| *host == instance.host);
             let Some(effect) = effects.get(&instance.id).filter(|_| is_asked) else {
@@ -83,7 +84,7 @@ impl Reader<'_> {
             let below_root =
                 |path: &Path| Path::new("/").join(path.strip_prefix(root).unwrap_or(path));
             let files = effect.files.iter().map(|path| below_root(path));
-            let mut found = SettingUse {
+            let found = SettingUse {
                 service: service.sid.clone(),
                 role_type: instance.role_type.clone(),
                 hosts: Vec::new(),
@@ -93,21 +94,12 @@ impl Reader<'_> {
                 restarts: effect.restarts,
                 stale: Vec::new(),
             };
-            let is_alike = |known: &&mut SettingUse| {
-                SettingUse {
-                    hosts: Vec::new(),
-                    ..(**known).clone()
-                } == found
-            };
-            match uses.iter_mut().find(is_alike) {
-                Some(known) => known.hosts.push(instance.host.clone()),
-                None => {
-                    found.hosts.push(instance.host.clone());
-                    uses.push(found);
-                }
+            match uses.iter_mut().find(|(known, _)| *known == found) {
+                Some((_, hosts)) => hosts.push(instance.host.clone()),
+                None => uses.push((found, vec![instance.host.clone()])),
             }
         }
-        uses
+        Vec::from_iter((uses.into_iter()).map(|(found, hosts)| SettingUse { hosts, ..found }))
     }
 }
 

@@ -14,6 +14,11 @@
 <#if !local>
   <#assign own += {"net.topology.script.file.name": "/etc/transwarp/conf/rack_map.sh"}>
 </#if>
+<#-- A DataNode obeys only its own principal and this group, and must obey the other hosts' too. -->
+<#if service.auth == "kerberos">
+  <#assign superusers = service["hdfs-site.xml"]["dfs.permissions.superusergroup"]!"supergroup">
+  <#assign own += {"hadoop.user.group.static.mapping.overrides": "dr.who=;hdfs=${superusers}"}>
+</#if>
 <#assign chosen = service["core-site.xml"]>
 <#if zookeeper.isSecure()>
   <#assign own += {"ha.zookeeper.acl": "sasl:hdfs:rwcda"}>

@@ -58,7 +58,8 @@ impl<'a> Host<'a> {
             (is_skewed, Tone::Warn, t("Clock is off", "时钟偏差")),
         ];
         let remarks = (remarks.into_iter())
-            .filter_map(|(applies, tone, text)| applies.then(|| ui::badge(tone, text)));
+            .filter(|(applies, ..)| *applies)
+            .map(|(_, tone, text)| ui::badge(tone, text));
         [self.info.state.badge()]
             .into_iter()
             .chain(remarks)

@@ -38,6 +38,17 @@ await browse(async (page) => {
   assert.equal(await commandOf(page), "howdah host maintenance on --stop b --allow-outage vote1/VOTER");
   howdah("host", "maintenance", "off", "a", "--yes");
 
+  // A refused form keeps all but its secrets.
+  await open("/config");
+  const port = page.getByRole("textbox", { name: "clientPort" });
+  await port.fill("99999");
+  await page.getByLabel("password", { exact: true }).fill("hunter2");
+  await press(page, "Review the changes");
+  await page.getByText("Type it again").waitFor();
+  assert.ok(!(await page.content()).includes("hunter2"));
+  await port.fill("2182");
+  await press(page, "Review the changes");
+
   // A host's own value and a password, which no page repeats until it is asked for.
   await open("/config?host=b");
   await page.getByRole("textbox", { name: "maxClientCnxns" }).fill("7");

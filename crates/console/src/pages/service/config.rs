@@ -128,6 +128,12 @@ impl Form<'_> {
         (self.typed.raw(&format!("value.{}", row.key))).unwrap_or(row.text())
     }
 
+    /// Whether the refused form had a secret here, which no page repeats.
+    fn lost_secret(&self, row: &Row<'_>) -> bool {
+        let typed = self.typed.raw(&format!("{SECRET}{}", row.key));
+        typed.is_some_and(|secret| !secret.is_empty())
+    }
+
     /// Whether it is set in the layer that the form edits.
     fn can_reset(&self, row: &Row<'_>) -> bool {
         let layer = self

@@ -273,6 +273,9 @@ addEventListener("pageshow", () => {
   for (const button of all("[aria-busy]")) button.removeAttribute("aria-busy");
 });
 
+// The answer to a form is not stored, so going back to it would fail. Now its URL is fetched instead.
+if (!("repeatable" in document.body.dataset)) history.replaceState(null, "", location.href);
+
 on("click", "[data-back]", () => history.back());
 
 on("click", "[data-copy]", async (/** @type {HTMLElement} */ button) => {

@@ -48,6 +48,8 @@ await browse(async (page) => {
   assert.ok(!(await page.content()).includes("hunter2"));
   await port.fill("2182");
   await press(page, "Review the changes");
+  await page.getByRole("button", { name: "Go back" }).click();
+  await port.waitFor();
 
   // A host's own value and a password, which no page repeats until it is asked for.
   await open("/config?host=b");

@@ -14,7 +14,10 @@ use crate::prelude::*;
 pub(super) fn routes() -> Routes {
     Routes::new()
         .route("/console/add-host", get(choose))
-        .route("/console/add-host/token", post(issue_token))
+        .route(
+            "/console/add-host/token",
+            get(Redirect::to("/console/add-host")).post(issue_token),
+        )
         .route("/console/add-host/roles", get(offer_roles).post(plan))
 }
 

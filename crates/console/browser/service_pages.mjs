@@ -45,6 +45,7 @@ await browse(async (page) => {
   await page.getByLabel("password", { exact: true }).fill("hunter2");
   await press(page, "Review the changes");
   await page.getByText("Type it again").waitFor();
+  await page.locator(".edited").getByText("Recommended: 2181").waitFor();
   assert.ok(!(await page.content()).includes("hunter2"));
   await port.fill("2182");
   await press(page, "Review the changes");

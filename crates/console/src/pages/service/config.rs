@@ -72,12 +72,6 @@ impl<'a> Row<'a> {
         (self.item.and_then(|item| item.description.as_deref())).unwrap_or_default()
     }
 
-    /// Absent if it is the value in effect.
-    fn recommended(&self) -> Option<&str> {
-        let value = self.value?;
-        (value.recommended.as_deref()).filter(|recommended| *recommended != value.value)
-    }
-
     fn is_changed(&self) -> bool {
         let mut values = self.value.iter().chain(&self.others);
         values.any(|value| value.source != ValueSource::Recommendation)
@@ -132,6 +126,17 @@ impl Form<'_> {
     fn lost_secret(&self, row: &Row<'_>) -> bool {
         let typed = self.typed.raw(&format!("{SECRET}{}", row.key));
         typed.is_some_and(|secret| !secret.is_empty())
+    }
+
+    /// Whether the refused form changed it.
+    fn was_edited(&self, row: &Row<'_>) -> bool {
+        self.typed_for(row) != row.text() || self.lost_secret(row) || self.is_reset(row)
+    }
+
+    /// Absent if it is the value in the field.
+    fn recommended<'s>(&'s self, row: &'s Row<'_>) -> Option<&'s str> {
+        let recommended = row.value?.recommended.as_deref();
+        recommended.filter(|it| *it != self.typed_for(row))
     }
 
     /// Whether it is set in the layer that the form edits.

@@ -45,6 +45,12 @@ await browse(async (page) => {
   await press("End the silence");
   await page.getByText("Nothing is silenced").waitFor();
 
+  await page.goto("/console/alerts/silences/add?cluster=demo&service=talk2&for=2h");
+  await expectFlawless("there is no service talk2 here");
+  await page.goto("/console/alerts/silences/add?cluster=demo&for=soon");
+  await expectFlawless("such as 30m");
+  await page.goto("/console/alerts");
+
   await follow("Diagnosis");
   await press("Run the checks");
   await expectFlawless("starts its agent again");

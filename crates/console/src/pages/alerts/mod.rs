@@ -221,6 +221,11 @@ fn with_options(command: Command, fields: &Fields, names: &[&str]) -> Command {
 
 /// The field `for`, which is a time such as `2h`.
 fn seconds_of(fields: &Fields) -> Reply<Option<u32>> {
-    let time = fields.parse::<humantime::Duration>("for")?;
+    let time = fields.parse::<humantime::Duration>("for").map_err(|_| {
+        Failure::invalid(t(
+            "`for` needs a time with its unit, such as `30m`, `2h` or `7d`",
+            "`for` 应为带单位的时长，例如 `30m`、`2h` 或 `7d`",
+        ))
+    })?;
     Ok(time.map(|time| time.as_secs().try_into().unwrap_or(u32::MAX)))
 }

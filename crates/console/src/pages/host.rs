@@ -1,10 +1,11 @@
 //! One host, and the changes that concern it as a whole.
 
 use axum::response::Response;
-use howdah_model::HostName;
 use howdah_model::cluster_file::Maintenance;
+use howdah_model::{Health, HostName};
 use howdah_protocol::host::HostState;
 use howdah_protocol::metrics::Span;
+use howdah_protocol::role::RoleState;
 use howdah_protocol::status::{Decommission, HostStatus, RoleStatus};
 use howdah_protocol::topology::{TopologyChange, TopologyRequest};
 
@@ -77,6 +78,15 @@ impl Details<'_> {
         );
         offers.push(("remove", t("Remove from the cluster", "从集群移除")));
         offers
+    }
+}
+
+/// While nothing is heard of a role, its state is only the last that was reported.
+pub(super) fn state_word(role: &RoleStatus) -> &'static str {
+    match (role.health, role.state) {
+        (Health::Unknown, RoleState::Running) => t("Last seen running", "失联前运行中"),
+        (Health::Unknown, _) if role.watched => t("Unknown", "未知"),
+        _ => role.state.word(),
     }
 }
 

@@ -11,7 +11,7 @@ use howdah_protocol::status::RoleStatus;
 use howdah_protocol::topology::{RoleRef, TopologyChange, TopologyRequest};
 
 use super::{Service, Tab};
-use crate::pages::host::remarks;
+use crate::pages::host::{remarks, state_word};
 use crate::pages::outage;
 use crate::prelude::*;
 
@@ -141,7 +141,7 @@ async fn list(visit: Visit, service: Service, query: Fields) -> Reply<Page> {
             role.role_type.as_str(),
             role.host.as_str(),
             role.health.word(),
-            role.state.word(),
+            state_word(role),
         ];
         ui::matches(query.get("q"), words)
     }));

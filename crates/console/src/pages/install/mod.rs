@@ -32,6 +32,7 @@ struct Wizard<'a> {
 #[derive(Template)]
 #[template(path = "install/frame.html")]
 struct Frame<'a> {
+    may_install: bool,
     step: Step,
     steps: ui::Steps,
     problems: Vec<Problem>,
@@ -76,6 +77,13 @@ impl<'a> Wizard<'a> {
             clusters,
             is_new_cluster,
         })
+    }
+
+    /// In any project, even one that has no cluster yet.
+    fn may_install(&self) -> bool {
+        let user = &self.visit.user;
+        let mut projects = user.roles.keys().cloned().map(Resource::Project);
+        user.administrator || projects.any(|it| self.visit.may(Action::Change, &it))
     }
 
     fn has(&self, step: Step) -> bool {
@@ -149,6 +157,7 @@ impl<'a> Wizard<'a> {
         let steps = ui::Steps::new(labels, own.partition_point(|other| *other < step));
         let body = self.body(step, proposal).await?;
         let frame = Frame {
+            may_install: self.may_install(),
             step,
             steps,
             problems,

@@ -46,7 +46,7 @@ await browse(async (page) => {
   await page.getByText("Nothing is silenced").waitFor();
 
   await page.goto("/console/alerts/silences/add?cluster=demo&service=talk2&for=2h");
-  await expectFlawless("there is no service talk2 here");
+  await expectFlawless("there is no service talk2");
   await page.goto("/console/alerts/silences/add?cluster=demo&for=soon");
   await expectFlawless("such as 30m");
   await page.goto("/console/alerts");

@@ -1,10 +1,7 @@
 //! Listing, adding and ending silences.
 
-use std::collections::BTreeSet;
-
-use howdah_model::{ClusterName, HostName, SilenceId, suggestion};
+use howdah_model::{ClusterName, SilenceId};
 use howdah_protocol::alert::{Alert, AlertMatch, NewSilence, Silence};
-use howdah_protocol::error::Problem;
 
 use super::{Confirmation, clusters_for, open_in, seconds_of, tab, with_options};
 use crate::prelude::*;
@@ -77,54 +74,10 @@ async fn covered(visit: &Visit, cluster: ClusterName, matches: &AlertMatch) -> R
     Ok(alerts)
 }
 
-/// Tells of a misspelt name before the user confirms. `control` checks again afterwards.
-async fn check_names(visit: &Visit, cluster: &ClusterName, matches: &AlertMatch) -> Reply<()> {
-    let Visit { control, user, .. } = visit;
-    let status = control.status(user, Some(cluster)).await?;
-    let rules = control.alert_rules(user, Some(cluster)).await?;
-
-    let service = matches.service.as_ref();
-    let services = status.services.iter().map(|it| it.name.as_str());
-    check_known(t("service", "服务"), service, services)?;
-    let roles = (status.services.iter())
-        .filter(|it| service.is_none_or(|sid| *sid == it.name))
-        .flat_map(|it| &it.roles)
-        .map(|it| it.role_type.as_str());
-    check_known(t("role", "角色"), matches.role.as_ref(), roles)?;
-    // A host's name may be in any case.
-    let is_member = |name: &HostName| status.hosts.iter().any(|it| it.name.matches(name.as_str()));
-    let stranger = matches.host.as_ref().filter(|name| !is_member(name));
-    let hosts = status.hosts.iter().map(|it| it.name.as_str());
-    check_known(t("host", "主机"), stranger, hosts)?;
-    let rule_names = rules.iter().map(|it| it.name.as_str());
-    check_known(t("rule", "规则"), matches.rule.as_ref(), rule_names)
-}
-
-fn check_known<'a>(
-    kind: &str,
-    name: Option<&impl AsRef<str>>,
-    known: impl Iterator<Item = &'a str>,
-) -> Reply<()> {
-    let known: BTreeSet<&str> = known.collect();
-    match name.map(AsRef::<str>::as_ref) {
-        Some(name) if !known.contains(name) => {
-            let message = say!(
-                "there is no {kind} `{name}` here",
-                "此处没有{kind} `{name}`"
-            );
-            Err(Failure::of(Box::new(Problem {
-                hint: suggestion(name, known),
-                ..Problem::new("invalid-request", message)
-            })))
-        }
-        _ => Ok(()),
-    }
-}
-
 async fn explain(visit: Visit, fields: Fields) -> Reply<Page> {
     let new = silence_of(&fields)?;
     let cluster: ClusterName = fields.require("cluster")?;
-    check_names(&visit, &cluster, &new.matches).await?;
+    visit.control.check_silence(&visit.user, &new).await?;
     let (time, scope) = (
         ui::duration(i64::from(new.seconds) * 1000),
         scope_of(&new.matches),

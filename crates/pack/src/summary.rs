@@ -33,7 +33,8 @@ pub(crate) fn review(pack: &Pack, diagnostics: &mut Diagnostics) {
         let message = format!("this is not valid JSON: {error}");
         diagnostics.warning(&place, "json-syntax", message);
     } else {
-        // JSON is YAML, whose reader knows the place of each value.
+        // JSON is YAML, whose reader knows the place of each value, but no surrogate pairs.
+        let text = text.replace("\\ud", "\\u0").replace("\\uD", "\\u0");
         yaml::read_public(&start.file, &text, Severity::Warning, diagnostics, check);
     }
 }

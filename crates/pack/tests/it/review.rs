@@ -100,6 +100,8 @@ fn a_summary_page_is_checked_as_json_and_then_for_its_shape() {
         Vec::from_iter(own.map(|found| format!("{} {}", found.line, found.code)))
     };
     assert_eq!(reviewed("{\n\"summary\": [,]}"), ["2 json-syntax"]);
+    let escaped = r#"{"statistics": [{"metricName": "m", "title": "\ud83d\udd27"}]}"#;
+    assert_eq!(reviewed(escaped), [""; 0]);
     assert_eq!(
         reviewed("{\n\t\"sumary\": [],\n\t\"summary\": [{\"tabType\": \"PIE\"}]\n}"),
         ["2 unknown-key", "3 invalid-value"]

@@ -79,7 +79,11 @@ fn applied() -> Exchange {
 }
 
 fn status(health: &str) -> Exchange {
-    let service = json!({"cluster": "demo", "name": "web1", "pack": "WEB", "version": "1", "health": health, "roles": []});
+    let role = json!({
+        "type": "WEB", "host": "a", "id": 1, "state": "running", "health": health,
+        "watched": true, "restarts": 0, "stale": false, "endpoints": {},
+    });
+    let service = json!({"cluster": "demo", "name": "web1", "pack": "WEB", "version": "1", "health": health, "roles": [role]});
     (
         "GET /status?cluster=demo",
         json!({"services": [service], "hosts": [], "serverPid": 1}),

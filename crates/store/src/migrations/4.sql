@@ -15,9 +15,10 @@ CREATE TABLE alerts (
     muted TEXT,
     announced BIGINT NOT NULL
 );
-CREATE INDEX open_alerts ON alerts (cluster, id) WHERE closed_at IS NULL;
+CREATE INDEX open_alerts ON alerts (cluster, id)
+WHERE closed_at IS NULL;
 
--- What users have set, for their own rules and for those of Howdah and of packs.
+-- What users have set, for their own rules and those of Howdah and of packs.
 CREATE TABLE alert_rules (
     cluster TEXT NOT NULL REFERENCES clusters,
     name TEXT NOT NULL,

@@ -34,6 +34,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
         &[
             "engine",
             "monitor",
+            "capabilities",
             "access",
             "store",
             "notify",
@@ -48,6 +49,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ),
     ("engine", &["store", "protocol", "model"]),
     ("monitor", &["planner", "pack", "protocol", "model"]),
+    ("capabilities", &["access", "store", "protocol", "model"]),
     ("access", &["store", "protocol", "model"]),
     ("store", &["protocol", "model"]),
     ("software", &["conda", "protocol", "model"]),

@@ -1,5 +1,6 @@
-//! Names, diagnostics, YAML and the cluster file.
+//! Names, diagnostics, YAML, the cluster file and the query language.
 
+mod capabilities;
 pub mod cluster_file;
 mod diagnostic;
 mod digest;
@@ -9,12 +10,14 @@ mod names;
 mod paths;
 mod place;
 pub mod properties;
+pub mod query;
 mod redact;
 pub mod shell;
 pub mod text;
 mod version;
 pub mod yaml;
 
+pub use capabilities::{Capabilities, Term};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, suggestion};
 pub use digest::{Digest, Hasher, InvalidDigest};
 pub use facts::{Disk, HostFacts};

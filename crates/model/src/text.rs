@@ -48,6 +48,34 @@ pub fn matches_pattern(pattern: &str, text: &str) -> bool {
     rest.is_some()
 }
 
+/// Like [`matches_pattern`], and `?` stands for any one character.
+pub fn matches_wildcards(pattern: &str, text: &str) -> bool {
+    if !pattern.contains('?') {
+        return matches_pattern(pattern, text);
+    }
+    let (pattern, text) = (
+        Vec::from_iter(pattern.chars()),
+        Vec::from_iter(text.chars()),
+    );
+    let fits = |part: &[char], found: &[char]| {
+        part.len() == found.len()
+            && (part.iter().zip(found)).all(|(wanted, found)| *wanted == '?' || wanted == found)
+    };
+    let parts = Vec::from_iter(pattern.split(|letter| *letter == '*'));
+    let [first, middle @ .., last] = &parts[..] else {
+        return fits(&pattern, &text);
+    };
+    let Some((start, rest)) = text.split_at_checked(first.len()) else {
+        return false;
+    };
+    let rest = (middle.iter().filter(|part| !part.is_empty())).try_fold(rest, |rest, part| {
+        let position = rest.windows(part.len()).position(|it| fits(part, it))?;
+        Some(&rest[position + part.len()..])
+    });
+    let end = rest.and_then(|rest| rest.get(rest.len().checked_sub(last.len())?..));
+    fits(first, start) && end.is_some_and(|end| fits(last, end))
+}
+
 /// Reads ISO-8859-1, in which any bytes are text.
 pub(crate) fn decode_latin1(bytes: &[u8]) -> String {
     with_newlines(&String::from_iter(bytes.iter().copied().map(char::from)))

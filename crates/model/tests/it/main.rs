@@ -1,3 +1,4 @@
-//! Tests of the file formats.
+//! Tests of the file formats and the query language.
 
 mod properties;
+mod query;

@@ -1,0 +1,1 @@
+//! The definitions of capabilities, from every provider.

@@ -1,0 +1,1 @@
+//! Finding resources by what they are and have.

@@ -1,0 +1,4 @@
+//! Tests of the dictionary, the directory and the index.
+
+mod dictionary;
+mod index;

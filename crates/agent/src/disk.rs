@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Write as _};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, lchown};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use howdah_model::Digest;
 use serde::Serialize;
@@ -18,6 +18,7 @@ pub(crate) const LOST_AND_FOUND: &str = "lost+found";
 pub(crate) const PRIVATE_FILE: u32 = 0o600;
 pub(crate) const PRIVATE_DIR: u32 = 0o700;
 const RESERVED_BYTES: usize = 4096;
+const MAX_LINKS: usize = 40;
 
 /// The next content of `path`. Dropping it leaves `path` as it was.
 ///
@@ -227,14 +228,24 @@ pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send 
         .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
-/// `path` without symlinks, as far as it exists.
-pub(crate) fn resolve(path: &Path) -> PathBuf {
-    let resolve_from = |ancestor: &Path| {
-        let rest = path.strip_prefix(ancestor).ok()?;
-        Some(ancestor.canonicalize().ok()?.iter().chain(rest).collect())
-    };
-    let resolved = path.ancestors().find_map(resolve_from);
-    resolved.unwrap_or_else(|| path.to_owned())
+/// Where `path` leads, or will once the targets of its symlinks have been made.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    fn follow(mut real: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
+        for component in path.components() {
+            match component {
+                Component::ParentDir => drop(real.pop()),
+                Component::CurDir => {}
+                other => real.push(other),
+            }
+            if let Some(target) = real.read_link().ok().filter(|_| *links_left > 0) {
+                *links_left -= 1;
+                real.pop();
+                real = follow(real, &target, links_left);
+            }
+        }
+        real
+    }
+    follow(PathBuf::new(), path, &mut { MAX_LINKS })
 }
 
 /// What was read from a growing log, without its unfinished last line.
@@ -250,4 +261,25 @@ pub(crate) fn whole_lines(bytes: &[u8], limit: u64) -> &[u8] {
 /// Whether `name` is one visible component of a path.
 pub(crate) fn is_plain_name(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('.') && !name.contains('/')
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_link_is_followed_before_its_target_exists_and_a_loop_ends() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap();
+        fs::create_dir(root.join("links")).unwrap();
+        symlink("../to/come", root.join("links/early")).unwrap();
+        assert_eq!(
+            real_path(&root.join("links/early/data")),
+            root.join("to/come/data")
+        );
+        symlink("loop", root.join("loop")).unwrap();
+        assert_eq!(real_path(&root.join("loop")), root.join("loop"));
+    }
 }

@@ -6,7 +6,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use howdah_model::{Digest, HostName, RoleId};
+use howdah_model::{Digest, HostName, RoleId, Sid};
 
 use crate::supervisor::Exit;
 
@@ -114,6 +114,11 @@ pub(crate) enum StepError {
     StillInstalled(String),
     #[error("{0}")]
     Spared(String),
+    #[error(
+        "the data in {dir} is missing, so nothing was deleted. Mount its disk and try again. \
+         If it is gone for good, run `howdah data delete {service} --forget-missing`"
+    )]
+    OutOfSight { dir: PathBuf, service: Sid },
     #[error("{0} is gone, so nothing was restored. Check that its disk is mounted")]
     QuarantineMissing(PathBuf),
     #[error("{0} was made while the data was in quarantine. Move it away, and retry")]

@@ -12,7 +12,7 @@ use rustix::fs::Mode;
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
 use crate::attempts::Attempts;
-use crate::data::{Quarantine, survey_premises};
+use crate::data::{Quarantine, Whereabouts, survey_premises};
 use crate::error::AgentError;
 use crate::meter::{Meter, call_roll};
 use crate::roles::Roles;
@@ -43,6 +43,7 @@ pub(crate) struct Host {
     pub(crate) commands: Commands,
     pub(crate) files: Files,
     pub(crate) quarantine: Quarantine,
+    pub(crate) whereabouts: Whereabouts,
     sessions: Sessions,
     meter: Meter,
     /// Tells the link that a role's report may have changed.
@@ -77,6 +78,7 @@ impl Host {
             commands: Commands::open(state)?,
             files: Files::open(state)?,
             quarantine: Quarantine::open(state)?,
+            whereabouts: Whereabouts::at(state.path("whereabouts.json")),
             sessions: Sessions::default(),
             meter: Meter::default(),
             roles_changed: Notify::new(),

@@ -129,7 +129,7 @@ fn call_mount(source: &Path, target: &Path, flags: libc::c_ulong) -> io::Result<
 /// A process that still works there keeps what it has open.
 #[allow(unsafe_code)]
 fn unmount(target: &Path) -> Result<(), FileError> {
-    let point = disk::resolve(target);
+    let point = disk::real_path(target);
     if !(Mount::all().iter()).any(|mount| Path::new(&mount.point) == point) {
         return Ok(());
     }

@@ -163,7 +163,7 @@ pub(crate) fn discard_incoming(dir: &Path) -> Result<(), FileError> {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied && !room.exists() => {}
         other => drop(other.during("remove", &room)?),
     }
-    if !is_mounted_on(&disk::resolve(dir)) {
+    if !is_mounted_on(&disk::real_path(dir)) {
         // Some programs take every directory for their own. Only an empty one goes.
         let _ = Pinned::entry(&dir.join(LOST_AND_FOUND)).and_then(fs::remove_dir);
     }

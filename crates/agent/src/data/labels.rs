@@ -11,11 +11,12 @@ use rustix::fs::{XattrFlags, getxattr, removexattr, setxattr};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::tree::{self, holds_files, real_path};
-use crate::disk::{self, if_present};
+use super::tree::{self, holds_files};
+use crate::disk::{self, if_present, real_path};
 use crate::error::{During as _, FileError, StepError};
 use crate::host::Host;
 use crate::pinned::Pinned;
+use crate::roles::Disks;
 use crate::server::Server;
 use crate::steps::Context;
 
@@ -141,7 +142,7 @@ pub(crate) async fn claim(
             ));
         }
     }
-    Ok(())
+    Ok(context.host.whereabouts.note(Disks::under(dirs))?)
 }
 
 fn shares(label: &Label, with: &Owner) -> bool {

@@ -14,6 +14,7 @@ use super::countdown::Countdown;
 use super::labels::OwnGround;
 use super::seizure::{self, Seized};
 use super::tree::holds_files;
+use super::whereabouts::out_of_sight;
 use crate::disk;
 use crate::error::{FileError, StepError, describe};
 use crate::host::Host;
@@ -76,7 +77,8 @@ impl Quarantine {
         Ok(self.all()?.into_iter().map(lot).collect())
     }
 
-    /// Fails if anything had to stay, once all the rest is in quarantine.
+    /// Fails if anything had to stay, once all the rest is in quarantine. If anything is out of
+    /// sight, it fails before it has changed anything.
     pub(crate) async fn admit(
         &self,
         context: &Context<'_>,
@@ -101,9 +103,14 @@ impl Quarantine {
             },
             _ => Record::begin(seizure.clone(), OwnGround::of(host)).await,
         };
-        if record.phase == Phase::Entering {
+        if record.phase == Phase::Entering || seizure.forget_missing {
+            let spared = Vec::from_iter(self.all()?.into_iter().flat_map(|it| it.spared));
+            host.whereabouts.account_for(seizure, &spared)?;
+            record.account_for_seized(seizure.forget_missing)?;
             // First, since the markers are about to move.
             record.save(&path)?;
+        }
+        if record.phase == Phase::Entering {
             let (files, entering) = (host.files.clone(), record.clone());
             disk::blocking(move || {
                 for dir in &entering.seized {
@@ -242,6 +249,16 @@ impl Record {
         .await
     }
 
+    /// A disk may have gone since an earlier attempt seized what is on it.
+    fn account_for_seized(&mut self, forget_missing: bool) -> Result<(), StepError> {
+        let is_missing = |it: &mut Seized| self.disks.check(&it.dir).is_err();
+        let missing = Vec::from_iter(self.seized.extract_if(.., is_missing));
+        match missing.first().filter(|_| !forget_missing) {
+            Some(first) => Err(out_of_sight(&first.dir, &self.seizure.owner)),
+            None => Ok(()),
+        }
+    }
+
     /// Less what someone has cleared away since.
     fn still_spared(&self) -> impl Iterator<Item = &Spared> {
         self.spared.iter().filter(|it| holds_files(&it.path))
@@ -265,8 +282,8 @@ impl Record {
     async fn erase(mut self, host: &Host, path: &Path) -> Result<(), StepError> {
         for Seized { dir, .. } in &self.seized {
             // Data on a disk that is not mounted would only seem to be gone.
-            if let Err(missing @ StepError::DiskMissing { .. }) = self.disks.check(dir) {
-                return Err(missing);
+            if let Err(StepError::DiskMissing { .. }) = self.disks.check(dir) {
+                return Err(out_of_sight(dir, &self.seizure.owner));
             }
         }
         self.advance(Phase::Erasing, path)?;
@@ -278,6 +295,7 @@ impl Record {
             Ok::<_, StepError>(())
         })
         .await?;
+        (host.whereabouts).forget(&Vec::from_iter(self.seized.iter().map(|it| &it.path)))?;
         for key in &self.seizure.once_keys {
             steps::forget_once(host, key)?;
         }

@@ -9,9 +9,9 @@ use howdah_protocol::data::{Doomed, Owner, Seizure, Spared};
 use serde::{Deserialize, Serialize};
 
 use super::labels::{Label, OwnGround};
-use super::tree::{self, QUARANTINE, real_path};
+use super::tree::{self, QUARANTINE};
 use crate::copy::discard_incoming;
-use crate::disk::{self, PRIVATE_DIR, if_present};
+use crate::disk::{self, PRIVATE_DIR, if_present, real_path};
 use crate::error::{During as _, FileError, StepError};
 use crate::pinned::Pinned;
 
@@ -19,7 +19,7 @@ use crate::pinned::Pinned;
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Seized {
     /// As the pack names it.
-    path: PathBuf,
+    pub path: PathBuf,
     pub dir: PathBuf,
     quarantine: PathBuf,
     /// Present if the pack names this one file in `dir`.

@@ -3,7 +3,7 @@
 use std::fs::{self, DirEntry};
 use std::io;
 use std::os::unix::fs::MetadataExt as _;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
 
@@ -13,7 +13,6 @@ use crate::error::{During as _, FileError};
 /// How the name of a quarantine begins. It lies in the directory whose content it holds, which is
 /// the one place that is surely on the same disk.
 pub(super) const QUARANTINE: &str = ".howdah-quarantine-";
-const MAX_LINKS: usize = 40;
 
 pub(super) fn is_quarantine(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
@@ -76,45 +75,4 @@ pub(crate) fn is_mounted_on(dir: &Path) -> bool {
     let found = statx(CWD, dir, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty());
     found.is_ok_and(|found| found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
         || dir.parent().is_some_and(|up| device(up) != device(dir))
-}
-
-/// Where `path` leads, or will once the targets of its symlinks have been made.
-pub(super) fn real_path(path: &Path) -> PathBuf {
-    fn follow(mut real: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
-        for component in path.components() {
-            match component {
-                Component::ParentDir => drop(real.pop()),
-                Component::CurDir => {}
-                other => real.push(other),
-            }
-            if let Some(target) = real.read_link().ok().filter(|_| *links_left > 0) {
-                *links_left -= 1;
-                real.pop();
-                real = follow(real, &target, links_left);
-            }
-        }
-        real
-    }
-    follow(PathBuf::new(), path, &mut { MAX_LINKS })
-}
-
-#[cfg(test)]
-mod tests {
-    use std::os::unix::fs::symlink;
-
-    use super::*;
-
-    #[test]
-    fn a_link_is_followed_before_its_target_exists_and_a_loop_ends() {
-        let scratch = tempfile::tempdir().unwrap();
-        let root = scratch.path().canonicalize().unwrap();
-        fs::create_dir(root.join("links")).unwrap();
-        symlink("../to/come", root.join("links/early")).unwrap();
-        assert_eq!(
-            real_path(&root.join("links/early/data")),
-            root.join("to/come/data")
-        );
-        symlink("loop", root.join("loop")).unwrap();
-        assert_eq!(real_path(&root.join("loop")), root.join("loop"));
-    }
 }

@@ -7,11 +7,12 @@ use howdah_model::Digest;
 use howdah_protocol::role::{Launch, NO_LOCAL_LIMITS};
 use tokio::sync::MutexGuard;
 
-use super::{Role, Start, ports};
+use super::{Disks, Role, Start, ports};
 use crate::accounts::Account;
 use crate::cgroups::Confinement;
+use crate::data::Whereabouts;
 use crate::disk;
-use crate::error::{During, StepError, describe};
+use crate::error::{During, FileError, StepError, describe};
 use crate::steps::Context;
 use crate::supervisor::open_log;
 use crate::supervisor::records::{LogKind, Spec};
@@ -62,6 +63,7 @@ impl Role {
     pub(crate) async fn remove(&self, context: &Context<'_>) -> Result<(), StepError> {
         let _work = self.take_turn(context).await?;
         self.halt(|| context.host.announce()).await?;
+        self.note_whereabouts(&context.host.whereabouts)?;
         self.set_mounts(context, &[], &[])?;
         self.supervision.clear()?;
         disk::remove_file(&self.record_path)?;
@@ -70,6 +72,13 @@ impl Role {
         self.removed.set(true);
         self.wake.notify_one();
         Ok(disk::sync_parent(&self.record_path)?)
+    }
+
+    /// Its data may have been moved to another disk since it was claimed.
+    fn note_whereabouts(&self, whereabouts: &Whereabouts) -> Result<(), FileError> {
+        let record = self.record.borrow();
+        whereabouts.note(record.disks.clone())?;
+        whereabouts.note(Disks::under(&record.data_dirs))
     }
 
     async fn take_turn(&self, context: &Context<'_>) -> Result<MutexGuard<'_, ()>, StepError> {

@@ -24,6 +24,19 @@ impl Disks {
         Self(data_dirs.iter().filter_map(located).collect())
     }
 
+    /// While a directory's disk is away, what stands in its place says nothing of where it lies.
+    pub(crate) fn absorb(&mut self, seen: Self) {
+        for (dir, disk) in seen.0 {
+            if !matches!(self.check(&dir), Err(StepError::DiskMissing { .. })) {
+                self.0.insert(dir, disk);
+            }
+        }
+    }
+
+    pub(crate) fn forget(&mut self, dir: &Path) {
+        self.0.remove(dir);
+    }
+
     /// A directory that holds something passes on any disk: its data has been moved there.
     pub(crate) fn check(&self, dir: &Path) -> Result<(), StepError> {
         match self.0.get(dir) {

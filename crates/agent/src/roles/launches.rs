@@ -43,7 +43,7 @@ impl Launches {
 }
 
 pub(super) fn overlaps(data_dir: &Path, dirs: &[PathBuf]) -> bool {
-    let resolved = disk::resolve(data_dir);
+    let resolved = disk::real_path(data_dir);
     dirs.iter()
-        .any(|dir| paths_overlap(data_dir, dir) || paths_overlap(&resolved, &disk::resolve(dir)))
+        .any(|dir| paths_overlap(data_dir, dir) || paths_overlap(&resolved, &disk::real_path(dir)))
 }

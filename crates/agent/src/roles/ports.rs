@@ -1,6 +1,6 @@
 //! Who listens on a TCP port.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::net::{IpAddr, SocketAddr};
@@ -56,32 +56,44 @@ impl Listener {
         self.address.port() == wanted.port() && (covers(own, other) || covers(other, own))
     }
 
-    /// The link by which one of `processes` holds this socket.
-    fn link_among(&self, processes: &[Process]) -> Option<PathBuf> {
-        let mut files = processes.iter().flat_map(Process::open_files);
-        files.find_map(|(link, target)| (target == self.socket).then_some(link))
-    }
-
-    fn process(&self) -> Option<Process> {
-        let holds = |process: &Process| process.open_files().any(|(_, file)| file == self.socket);
-        process::living().into_iter().find(holds)
-    }
-
     /// An ending process stops showing its files before they close. Another user's never shows them.
-    fn is_closing(&self, viewer: u32) -> bool {
-        [0, self.user].contains(&viewer) && self.process().is_none()
+    fn is_closing(&self, viewer: u32, all: &Holders) -> bool {
+        [0, self.user].contains(&viewer) && all.of(self).is_none()
+    }
+}
+
+/// By socket, a process that holds it and its link in `/proc/PID/fd`.
+struct Holders(BTreeMap<PathBuf, (Process, PathBuf)>);
+
+impl Holders {
+    /// One walk over the open files of `processes`, which ends once each listener has its holder.
+    fn among(processes: &[Process], listeners: &[Listener]) -> Self {
+        let wanted = BTreeSet::from_iter(listeners.iter().map(|listener| &listener.socket));
+        let mut files = (processes.iter())
+            .flat_map(|process| process.open_files().map(move |file| (process, file)));
+        let mut found = BTreeMap::new();
+        while found.len() < wanted.len()
+            && let Some((process, (link, target))) = files.next()
+        {
+            if wanted.contains(&target) {
+                found
+                    .entry(target)
+                    .or_insert_with(|| (process.clone(), link));
+            }
+        }
+        Self(found)
     }
 
-    fn holder(&self) -> String {
-        match self.process() {
-            Some(Process { name, id, .. }) => {
-                format!(
-                    "`{name}` (process {}), which listens on {}",
-                    id.pid, self.address
-                )
-            }
-            None => format!("another program, which listens on {}", self.address),
-        }
+    fn of(&self, listener: &Listener) -> Option<&(Process, PathBuf)> {
+        self.0.get(&listener.socket)
+    }
+
+    fn describe(&self, listener: &Listener) -> String {
+        let holder = match self.of(listener) {
+            Some((Process { name, id, .. }, _)) => format!("`{name}` (process {})", id.pid),
+            None => "another program".to_owned(),
+        };
+        format!("{holder}, which listens on {}", listener.address)
     }
 }
 
@@ -127,24 +139,29 @@ pub(super) fn strangers(
     if addresses.is_empty() {
         return Ok(BTreeMap::new());
     }
-    let listeners = listeners()?;
-    let own = process::family(process::living(), |it| supervisors.contains(&it.id));
+    let mut rivals = listeners()?;
+    rivals.retain(|listener| addresses.iter().any(|address| listener.overlaps(*address)));
+    if rivals.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let living = process::living();
+    let family = process::family(living.clone(), |it| supervisors.contains(&it.id));
+    let own = Holders::among(&family, &rivals);
+    rivals.retain(|listener| own.of(listener).is_none());
+    let all = Holders::among(&living, &rivals);
     let viewer = rustix::process::geteuid().as_raw();
-    let is_own = |listener: &Listener| {
-        listener.link_among(&own).is_some()
-            || !supervisors.is_empty() && listener.is_closing(viewer)
-    };
+    rivals.retain(|listener| supervisors.is_empty() || !listener.is_closing(viewer, &all));
     let held = addresses.iter().filter_map(|&address| {
-        let mut rivals = listeners.iter().filter(|it| it.overlaps(address));
-        let stranger = rivals.find(|listener| !is_own(listener))?;
-        Some((address, stranger.holder()))
+        let stranger = rivals.iter().find(|listener| listener.overlaps(address))?;
+        Some((address, all.describe(stranger)))
     });
     Ok(held.collect())
 }
 
 pub(crate) fn addresses_held_by(process: &Process) -> Result<Vec<SocketAddr>, FileError> {
-    let holder = std::slice::from_ref(process);
-    let held = (listeners()?.into_iter()).filter(|listener| listener.link_among(holder).is_some());
+    let listeners = listeners()?;
+    let holders = Holders::among(std::slice::from_ref(process), &listeners);
+    let held = (listeners.iter()).filter(|listener| holders.of(listener).is_some());
     Ok(held.map(|listener| listener.address).collect())
 }
 
@@ -204,15 +221,16 @@ impl Ownership {
         };
         let best = listeners.iter().map(rank).min();
         let best = best.ok_or_else(|| format!("nothing listens on {address}"))?;
-        let own = process::descendants(supervisor.pid);
-        self.links = listeners
-            .iter()
-            .filter(|listener| rank(listener) == best)
-            .map(|listener| match listener.link_among(&own) {
-                Some(link) => Ok((link, listener.socket.clone())),
-                None => Err(format!("{address} is held by {}", listener.holder())),
-            })
-            .collect::<Result<_, _>>()?;
+        listeners.retain(|listener| rank(listener) == best);
+        let own = Holders::among(&process::descendants(supervisor.pid), &listeners);
+        let link = |listener: &Listener| match own.of(listener) {
+            Some((_, link)) => Ok((link.clone(), listener.socket.clone())),
+            None => {
+                let all = Holders::among(&process::living(), &listeners);
+                Err(format!("{address} is held by {}", all.describe(listener)))
+            }
+        };
+        self.links = listeners.iter().map(link).collect::<Result<_, _>>()?;
         Ok(())
     }
 }
@@ -249,14 +267,29 @@ mod tests {
         let address = socket.local_addr().unwrap();
         let mut all = listeners().unwrap().into_iter();
         let listener = all.find(|it| it.address == address).unwrap();
-        assert!(!listener.is_closing(listener.user));
-
         let gone = Listener {
             socket: "socket:[0]".into(),
             ..listener
         };
-        assert!(gone.is_closing(gone.user) && gone.is_closing(0));
-        assert!(!gone.is_closing(gone.user + 1));
+        let both = [listener, gone];
+        let all = Holders::among(&process::living(), &both);
+        let [listener, gone] = &both;
+        assert!(!listener.is_closing(listener.user, &all));
+        assert!(gone.is_closing(gone.user, &all) && gone.is_closing(0, &all));
+        assert!(!gone.is_closing(gone.user + 1, &all));
+    }
+
+    #[test]
+    fn each_held_address_names_its_holder_unless_that_is_a_role() {
+        let sockets = [(); 2].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        let addresses = sockets.each_ref().map(|it| it.local_addr().unwrap());
+        let (held, pid) = (strangers(&addresses, &[]).unwrap(), std::process::id());
+        for address in addresses {
+            let holder = format!("(process {pid}), which listens on {address}");
+            assert!(held[&address].ends_with(&holder), "{held:?}");
+        }
+        let supervisor = ProcessId::of(pid).unwrap();
+        assert!(strangers(&addresses, &[supervisor]).unwrap().is_empty());
     }
 
     #[test]

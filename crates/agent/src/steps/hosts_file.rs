@@ -34,7 +34,7 @@ impl HostsFile {
         let text = text.unwrap_or_default();
         let (block, rest) = take_apart(&text);
         Ok(Self {
-            path: disk::resolve(path),
+            path: disk::real_path(path),
             text,
             rest,
             block,

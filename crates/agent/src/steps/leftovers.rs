@@ -72,8 +72,8 @@ pub(super) struct Scope {
 impl Scope {
     pub(super) fn new(dirs: &[PathBuf], working_dir: &Path) -> Self {
         Self {
-            dirs: dirs.iter().map(|dir| disk::resolve(dir)).collect(),
-            working_dir: disk::resolve(working_dir),
+            dirs: dirs.iter().map(|dir| disk::real_path(dir)).collect(),
+            working_dir: disk::real_path(working_dir),
         }
     }
 

@@ -1,6 +1,7 @@
 //! A real agent, with real processes, against a server that the tests play.
 
 mod commands;
+mod deletion;
 mod files;
 mod lab;
 mod link;

@@ -124,4 +124,18 @@ await browse(async (page) => {
   await file.fill(exported);
   await press(page, "Show the plan");
   await page.getByText("There is nothing to change").waitFor();
+
+  // A service goes only once nothing depends on it, and leaves its data.
+  await open("/operations");
+  await page.getByRole("button", { name: "Remove service" }).click();
+  await page.getByText("vote1 is a dependency of app1").first().waitFor();
+  await page.goto("/console/services/app1/operations");
+  await press(page, "Remove service");
+  assert.equal(await commandOf(page), "howdah service remove app1 --cluster demo");
+  assert.deepEqual(roles("app1"), ["a running", "d running"]);
+  await page.getByLabel("I have read what this plan removes").check();
+  await apply(page);
+  assert.equal(howdah("status").services.length, 1);
+  const kept = howdah("data", "list").map((/** @type {any} */ it) => `${it.service} ${it.host} ${it.state}`);
+  assert.deepEqual(kept, ["app1 a kept", "app1 d kept"]);
 });

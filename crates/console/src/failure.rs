@@ -27,10 +27,6 @@ impl Failure {
         Self(Box::new(Problem::new(code, message)))
     }
 
-    pub(crate) fn of(problem: Box<Problem>) -> Self {
-        Self(problem)
-    }
-
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new("invalid-request", message)
     }

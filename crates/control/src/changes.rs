@@ -69,6 +69,13 @@ impl Change {
             packs,
         }
     }
+
+    /// The stages of a plan that an earlier release has stored do not say which cannot be skipped.
+    fn guard_stages(&mut self) {
+        for stage in (self.stages.iter_mut()).filter(|stage| stage.skip_refusal.is_none()) {
+            stage.skip_refusal = planner::skip_refusal(&stage.groups);
+        }
+    }
 }
 
 impl Control {
@@ -107,6 +114,7 @@ impl Control {
             match stored.change {
                 Some(mut change) => {
                     change.note = note.or(stored.note);
+                    change.guard_stages();
                     self.refuse_unseen_edits(&change.state.name, &stored.replaced)
                         .await?;
                     let _alone = self.applying.lock().await;

@@ -79,6 +79,10 @@ impl From<Error> for Problem {
             Error::Engine(EngineError::NoSuchJob(_) | EngineError::NoSuchStage { .. }) => {
                 "not-found"
             }
+            Error::Engine(EngineError::Unskippable(refusal)) => {
+                let hint = "run `howdah job retry`, or take the change back".to_owned();
+                return Problem::new("conflict", refusal).with_hint(hint);
+            }
             Error::Engine(_) => "conflict",
         };
         Problem::caused_by(code, &error)

@@ -3,10 +3,9 @@
 use howdah_access::{Action, Operation, Principal, Resource};
 use howdah_engine::{EngineError, MAX_PAGE};
 use howdah_model::{ClusterName, JobId, TaskId};
-use howdah_planner::COPY_STAGE;
 use howdah_protocol::job::{Job, JobSummary, LogLine};
 
-use crate::{Control, Error, Result};
+use crate::{Control, Result};
 
 impl Control {
     /// Newest first, from below the id `before`.
@@ -78,14 +77,6 @@ impl Control {
     }
 
     pub async fn skip_stage(&self, principal: &Principal, id: JobId, stage: u32) -> Result<Job> {
-        let stages = self.job(principal, id).await?.stages;
-        if (stages.iter()).any(|it| it.number == stage && it.name == COPY_STAGE) {
-            return Err(Error::refused(
-                "conflict",
-                "a copy cannot be skipped, since the role would start without its data".to_owned(),
-                "run `howdah job retry`, or move the role back".to_owned(),
-            ));
-        }
         self.steer(
             principal,
             "job.skip",

@@ -124,3 +124,18 @@ fn require(kind: &str, pattern: &str, known: impl IntoIterator<Item = String>) -
         suggestion(pattern, &known),
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use howdah_protocol::error::Problem;
+
+    use super::*;
+
+    #[test]
+    fn an_answer_has_the_history_of_at_most_5000_series() {
+        check_histories(5000).unwrap();
+        let refusal = Problem::from(check_histories(5001).unwrap_err());
+        assert_eq!(refusal.code, "invalid-request");
+        assert!(refusal.message.contains("more than 5000 series"));
+    }
+}

@@ -172,7 +172,7 @@ impl Control {
     ) -> Result<Plan> {
         let hosts = Vec::from_iter(hosts.into_iter().map(|value| Placed {
             value,
-            place: Place::start_of("(edit)"),
+            place: Place::stand_in("edit"),
         }));
         self.make_plan_for(principal, draft, &hosts, None, plan)
             .await

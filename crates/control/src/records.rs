@@ -118,7 +118,7 @@ impl Records {
     }
 
     /// A cluster's revision rises with every change, and none is ever deleted.
-    async fn shared_cluster(
+    pub(crate) async fn shared_cluster(
         &self,
         name: &ClusterName,
         revision: i64,

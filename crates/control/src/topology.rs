@@ -33,7 +33,7 @@ impl Control {
         let staying = cluster.state.hosts.keys().filter(|host| !departs(host));
         let hosts = Vec::from_iter(staying.chain(change.arriving()).map(|name| Placed {
             value: name.clone(),
-            place: Place::start_of("(edit)"),
+            place: Place::stand_in("edit"),
         }));
         let draft = Draft {
             no_restart: request.no_restart,
@@ -62,6 +62,11 @@ impl Control {
                     .any(|host| host.matches(member.as_str()))
             });
         }
+        if let TopologyChange::RemoveService { service } = change
+            && clusters.len() > 1
+        {
+            clusters.retain(|it| it.state.all_services().any(|one| one.sid == *service));
+        }
         let last = clusters.pop();
         if !clusters.is_empty() {
             let hint = "choose one with `--cluster`".to_owned();
@@ -72,9 +77,10 @@ impl Control {
             ));
         }
         last.ok_or_else(|| {
-            let message = match change.member() {
-                Some(host) => format!("no cluster has a host `{host}`"),
-                None => "there is no cluster".to_owned(),
+            let message = match (change.member(), change.service()) {
+                (Some(host), _) => format!("no cluster has a host `{host}`"),
+                (None, Some(sid)) => format!("no cluster has a service `{sid}`"),
+                (None, None) => "there is no cluster".to_owned(),
             };
             Error::refused("not-found", message, None)
         })

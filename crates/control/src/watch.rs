@@ -3,11 +3,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use howdah_model::{ClusterName, HostName};
 use howdah_planner::{ClusterState, RollCall, RollCaller, Watchlist};
+use howdah_protocol::error::Problem;
 use howdah_protocol::link::{Answer, Question};
 use howdah_protocol::measure::{Roll, Source};
 use tokio::task::JoinSet;
@@ -24,8 +25,40 @@ const MEASURING_PATIENCE: Duration = Duration::from_secs(15);
 const ROLL_PATIENCE: Duration = Duration::from_secs(60);
 const OFF_TOPIC: &str = "its agent answered another question";
 
-/// The tasks for each cluster's revision. Dropping a set ends them.
-type Watches = BTreeMap<ClusterName, (i64, JoinSet<()>)>;
+type Watches = BTreeMap<ClusterName, Watch>;
+
+#[derive(Default)]
+struct Watch {
+    /// The last that it has tried to follow.
+    revision: Option<i64>,
+    /// Present if that failed.
+    retry_at: Option<Instant>,
+    /// Dropping the set ends them.
+    tasks: JoinSet<()>,
+}
+
+impl Watch {
+    /// Awaits `begin` only if that is due. If it fails, the tasks of the earlier revision go on.
+    async fn follow(
+        &mut self,
+        (name, revision): (&ClusterName, i64),
+        now: Instant,
+        begin: impl Future<Output = Result<JoinSet<()>>>,
+    ) {
+        if self.revision == Some(revision) && self.retry_at.is_none_or(|at| now < at) {
+            return;
+        }
+        self.revision = Some(revision);
+        match begin.await {
+            Ok(tasks) => (self.tasks, self.retry_at) = (tasks, None),
+            Err(error) => {
+                let problem = Problem::from(error);
+                tracing::warn!("metrics cannot follow the changes of cluster {name}: {problem}");
+                self.retry_at = Some(now + RETRY_PAUSE);
+            }
+        }
+    }
+}
 
 impl Control {
     pub(crate) async fn keep_watch(self, period: Duration) {
@@ -39,12 +72,17 @@ impl Control {
         }
     }
 
+    /// Trouble with one cluster, even with reading its state, does not hold up the others.
     async fn renew_watches(&self, watches: &mut Watches, period: Duration) -> Result<()> {
-        for cluster in self.records.shared_clusters().await? {
-            let (name, revision) = (cluster.state.name.clone(), cluster.revision);
-            if (watches.get(&name)).is_none_or(|(known, _)| *known != revision) {
-                watches.insert(name, (revision, self.watch(cluster, period).await?));
-            }
+        for (name, revision) in self.records.store.cluster_revisions().await? {
+            let begin = async {
+                match self.records.shared_cluster(&name, revision).await? {
+                    Some(cluster) => self.watch(cluster, period).await,
+                    None => Ok(JoinSet::new()),
+                }
+            };
+            let watch = watches.entry(name.clone()).or_default();
+            watch.follow((&name, revision), Instant::now(), begin).await;
         }
         Ok(())
     }
@@ -172,4 +210,35 @@ fn every(period: Duration) -> Interval {
     let mut ticks = interval(period);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     ticks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Error;
+
+    #[tokio::test]
+    async fn a_cluster_that_cannot_be_watched_keeps_its_tasks_and_is_tried_again() {
+        let (mut watch, name) = (Watch::default(), "c".parse().unwrap());
+        let began = Instant::now();
+        // Each revision has as many tasks as its number.
+        for (seconds, revision, works, tasks) in [
+            (0, 1, true, 1),
+            (1, 2, false, 1),
+            (30, 2, true, 1),
+            (31, 2, true, 2),
+            (32, 3, false, 2),
+            (33, 4, true, 4),
+        ] {
+            let begin = async {
+                let tasks = (0..revision).map(|_| std::future::pending());
+                (works.then(|| tasks.collect())).ok_or(Error::Internal("no pack".to_owned()))
+            };
+            let now = began + Duration::from_secs(seconds);
+            watch.follow((&name, revision), now, begin).await;
+            assert_eq!(watch.tasks.len(), tasks, "after {seconds} s");
+        }
+        let needless = async { panic!("nothing has changed") };
+        (watch.follow((&name, 4), began + 9 * RETRY_PAUSE, needless)).await;
+    }
 }

@@ -112,10 +112,14 @@ impl Engine {
 
     /// Runs again what did not succeed in the stage, or was undone, and then goes on with the job.
     pub async fn retry(&self, id: JobId, stage: u32) -> Result<(), EngineError> {
-        self.mend(id, stage, rules::retry).await
+        let retry = |stage: &mut _, changes: &mut _| {
+            rules::retry(stage, changes);
+            Ok(())
+        };
+        self.mend(id, stage, retry).await
     }
 
-    /// Goes on with the job after the stage. It will end as WARNING at best.
+    /// Goes on with the job after the stage, unless its plan forbids that. It will end as WARNING at best.
     pub async fn skip(&self, id: JobId, stage: u32) -> Result<(), EngineError> {
         self.mend(id, stage, rules::skip).await
     }
@@ -124,13 +128,13 @@ impl Engine {
         &self,
         id: JobId,
         stage: u32,
-        remedy: fn(&mut Stage, &mut Vec<JobChange>),
+        remedy: fn(&mut Stage, &mut Vec<JobChange>) -> Result<(), EngineError>,
     ) -> Result<(), EngineError> {
         self.command(move |shared| async move {
             let store = &shared.services.store;
             let mut job = store.job(id).await?.ok_or(EngineError::NoSuchJob(id))?;
             let mut changes = Vec::new();
-            remedy(rules::stage_to_mend(&mut job, stage)?, &mut changes);
+            remedy(rules::stage_to_mend(&mut job, stage)?, &mut changes)?;
             store.reopen_job(&job.summary, &changes).await?;
             shared.start(id);
             Ok(())

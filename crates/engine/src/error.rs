@@ -34,6 +34,8 @@ pub enum EngineError {
         stage: u32,
         state: RunState,
     },
+    #[error("{0}")]
+    Unskippable(String),
     #[error("the server is shutting down")]
     ShuttingDown,
 }

@@ -251,8 +251,12 @@ pub(crate) fn retry(stage: &mut Stage, changes: &mut Vec<JobChange>) {
     set_stage(stage, Pending, changes);
 }
 
-pub(crate) fn skip(stage: &mut Stage, changes: &mut Vec<JobChange>) {
+pub(crate) fn skip(stage: &mut Stage, changes: &mut Vec<JobChange>) -> Result<(), EngineError> {
+    if let Some(refusal) = &stage.skip_refusal {
+        return Err(EngineError::Unskippable(refusal.clone()));
+    }
     set_stage(stage, Skipped, changes);
+    Ok(())
 }
 
 fn set_job(job: &mut Job, state: RunState, changes: &mut Vec<JobChange>) {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Place;
+use crate::requirement::Refusal;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -27,6 +28,9 @@ pub struct Diagnostic {
     /// The text of the line, where the file is a pack's. A cluster file may hold secrets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub excerpt: Option<String>,
+    /// Why each host cannot take a role. The hint says the same, and names only some of many hosts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<Refusal>,
 }
 
 impl Diagnostic {
@@ -34,9 +38,21 @@ impl Diagnostic {
         self.severity == Severity::Error
     }
 
+    /// Not if its place is a [`Place::stand_in`], whose line means nothing.
+    pub fn is_in_a_file(&self) -> bool {
+        !Place::is_stand_in(&self.file)
+    }
+
     pub fn hint(&mut self, hint: impl Into<String>) -> &mut Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    /// Hints at `advice`, with a line for each refusal.
+    pub fn refuse(&mut self, advice: &str, refusals: Vec<Refusal>) -> &mut Self {
+        let lines = String::from_iter(refusals.iter().map(|refusal| format!("\n  {refusal}")));
+        self.refusals = refusals;
+        self.hint(format!("{advice}{lines}"))
     }
 
     /// For when [`Self::suggest`] had nothing to offer.
@@ -152,6 +168,7 @@ impl Diagnostics {
             message: message.into(),
             hint: None,
             excerpt: place.excerpt(),
+            refusals: Vec::new(),
         })
     }
 
@@ -205,6 +222,13 @@ impl Extend<Diagnostic> for Diagnostics {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stand_in_is_told_from_a_file() {
+        let is_in_a_file = |place| Diagnostics::default().error(&place, "", "").is_in_a_file();
+        assert!(!is_in_a_file(Place::stand_in("edit")));
+        assert!(is_in_a_file(Place::start_of("a.yaml (as last applied)")));
+    }
 
     #[test]
     fn suggests_a_typo_then_a_longer_name_then_the_list() {

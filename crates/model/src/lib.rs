@@ -12,15 +12,17 @@ mod place;
 pub mod properties;
 pub mod query;
 mod redact;
+pub mod requirement;
 pub mod shell;
 pub mod text;
+mod url_secrets;
 mod version;
 pub mod yaml;
 
 pub use capabilities::{Capabilities, Term};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, suggestion};
 pub use digest::{Digest, Hasher, InvalidDigest};
-pub use facts::{Disk, HostFacts};
+pub use facts::{Cpu, Disk, FACT_KEYS, HostFacts, Platform};
 pub use health::{Health, SummaryPolicy};
 pub use names::{
     AlertId, ClusterName, GroupName, HostName, InvalidName, JobId, PackName, ProjectName,
@@ -29,4 +31,5 @@ pub use names::{
 pub use paths::paths_overlap;
 pub use place::{Place, Placed};
 pub use redact::{MASK, Redactor};
+pub use url_secrets::UrlSecrets;
 pub use version::Version;

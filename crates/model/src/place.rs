@@ -23,6 +23,16 @@ impl Place {
         }
     }
 
+    /// For what was written in no file, such as an `edit`.
+    pub fn stand_in(what: impl fmt::Display) -> Self {
+        Self::start_of(&format!("({what})"))
+    }
+
+    /// Only a place's file reaches the API and stored plans, so that must tell.
+    pub(crate) fn is_stand_in(file: &str) -> bool {
+        file.starts_with('(') && file.ends_with(')')
+    }
+
     /// The start of a file whose `text` may be quoted.
     pub fn start_of_public(file: &str, text: &str) -> Self {
         Self {

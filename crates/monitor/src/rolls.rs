@@ -139,3 +139,97 @@ fn verdict(said: &BTreeMap<String, bool>, host: &Host) -> Option<bool> {
     });
     verdicts.copied().max()
 }
+
+#[cfg(test)]
+mod tests {
+    use howdah_pack::Catalog;
+    use howdah_planner::{Plan, RollCaller, Snapshot, Watchlist, plan_file};
+    use howdah_protocol::Bytes;
+    use howdah_protocol::plan::{PackFiles, PlanRequest};
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    /// A MASTER on `a` calls the roll of a WORKER on `b`.
+    fn cluster(hosts: &str) -> (Plan, Watchlist) {
+        let roles = "roles: [{name: MASTER, command: [run]}, {name: WORKER, command: [run]}]";
+        let files = [
+            ("metainfo.yaml", format!("name: P\nversion: 1\n{roles}")),
+            ("configuration.yaml", "[]".to_owned()),
+        ];
+        let catalog = Catalog::load([PackFiles {
+            origin: "P/1".to_owned(),
+            files: (files.map(|(name, text)| (name.to_owned(), Bytes::new(text)))).into(),
+        }]);
+        let services = "services: {p: {pack: P, roles: {MASTER: a, WORKER: b}}}";
+        let request = PlanRequest {
+            text: format!("name: c\nhosts: [{hosts}]\n{services}"),
+            ..PlanRequest::default()
+        };
+        let plan = plan_file(&request, &catalog, &Snapshot::default()).unwrap();
+        let service = &plan.state.services[0];
+        let master = service.instances.iter().find(|it| it.host.matches("a"));
+        let call = RollCall {
+            service: service.sid.clone(),
+            checked: "WORKER".parse().unwrap(),
+            interval_seconds: 1,
+            callers: vec![RollCaller {
+                service: service.sid.clone(),
+                instance: master.unwrap().clone(),
+                command: Err("it is never run".to_owned()),
+            }],
+        };
+        let list = Watchlist {
+            roll_calls: vec![call],
+            ..Watchlist::default()
+        };
+        (plan, list)
+    }
+
+    /// What is held against the worker and its service after two such answers, then after a host is
+    /// added, and then once the roll is no longer called.
+    fn complaints(answer: Result<Roll, String>) -> [Vec<String>; 3] {
+        let (monitor, (Plan { state, packs, .. }, list)) = (Monitor::default(), cluster("a, b"));
+        let (service, worker) = (state.instances().find(|(_, it)| it.host.matches("b"))).unwrap();
+        let report: RoleReport = from_value(json!({
+            "key": {"id": worker.id, "service": "p", "roleType": "WORKER"},
+            "state": "running", "ready": true, "restarts": 0, "installed": Digest::of(""),
+        }))
+        .unwrap();
+        let complaints = || {
+            let (report, silence) = (Some(report.clone()), None);
+            let mut heard = BTreeMap::from([(worker.id, Heard { report, silence })]);
+            monitor.apply_rolls(&state.name, &mut heard);
+            let reasons = heard.into_values().filter_map(|it| it.report?.reason);
+            Vec::from_iter(reasons.chain(monitor.roll_warnings(&state.name, &service.sid)))
+        };
+
+        monitor.watch(&state, &packs, &list);
+        let (ready, answers) = ([(&state.hosts[&worker.host], &report)], [answer]);
+        for _ in 0..MISSES_TO_FAIL {
+            monitor.record_roll(&state, &list.roll_calls[0], &ready, &answers);
+        }
+        let (at_first, (grown, list)) = (complaints(), cluster("a, b, c"));
+        monitor.watch(&grown.state, &grown.packs, &list);
+        let after_change = complaints();
+        monitor.watch(&grown.state, &grown.packs, &Watchlist::default());
+        [at_first, after_change, complaints()]
+    }
+
+    #[test]
+    fn a_result_outlasts_a_change_of_the_cluster_while_its_roll_is_called() {
+        for (answer, complaint) in [
+            (
+                Ok(Roll::from_iter([("b".to_owned(), false)])),
+                "MASTER reports that it has failed",
+            ),
+            (
+                Err("no answer".to_owned()),
+                "the vital-sign check of WORKER cannot be made: no answer",
+            ),
+        ] {
+            let expected = [vec![complaint], vec![complaint], vec![]];
+            assert_eq!(complaints(answer), expected);
+        }
+    }
+}

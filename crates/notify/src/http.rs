@@ -17,11 +17,12 @@ impl Endpoint {
     /// `route` is added to the URL's path.
     pub(crate) fn new(destination: &HttpDestination, route: &[&str]) -> Result<Self, Error> {
         let invalid = |why: &str| Error::Invalid(format!("the URL is not valid: {why}"));
-        let mut url =
-            Url::parse(destination.url.expose()).map_err(|error| invalid(&error.to_string()))?;
-        if !matches!(url.scheme(), "http" | "https") {
-            return Err(invalid("it must start with https:// or http://"));
-        }
+        let text = destination.url.expose();
+        let mut url = match Url::parse(text) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+            Err(error) if text.contains("://") => return Err(invalid(&error.to_string())),
+            _ => return Err(invalid("it must start with https:// or http://")),
+        };
         if !route.is_empty() {
             let mut path = url.path_segments_mut().expect("an http URL has a path");
             path.pop_if_empty().extend(route);

@@ -107,7 +107,11 @@ mod tests {
                 "https://me:hunter2@chat.example/hunter2?key=hunter2",
                 "webhook https://chat.example",
             ),
-            ("hunter2", "the URL is not valid"),
+            (
+                "https://hunter2:port/",
+                "the URL is not valid: invalid port",
+            ),
+            ("chat.example/hunter2", "must start with"),
             ("ftp://chat.example/hunter2", "must start with"),
         ] {
             let text = described(json!({"webhook": {"url": url}}));

@@ -10,6 +10,7 @@
 mod absence;
 mod adoption;
 mod arrival;
+mod capabilities;
 mod certificates;
 mod clashes;
 mod data;
@@ -35,6 +36,7 @@ mod schedule;
 mod snapshot;
 mod staleness;
 mod state;
+mod stored_hosts;
 mod upgrade;
 mod values;
 mod work;
@@ -42,6 +44,7 @@ mod work;
 pub use absence::{Absence, Availability};
 pub use adoption::{Adoption, Finding, Search};
 pub use arrival::Arrival;
+pub use capabilities::{HostCapabilities, KnownHost, Provenance, Tags};
 pub use certificates::{
     Certificate, CertificateFiles, CertificateRequest, Certificates, Certifier,
 };
@@ -67,7 +70,7 @@ pub use render::{
 };
 pub use resolve::needs::{Need, Needs};
 pub use resolve::{Commission, Transfer};
-pub use schedule::{COPY_STAGE, OUTAGE};
+pub use schedule::{OUTAGE, skip_refusal};
 pub use snapshot::{LocalSite, Machine, Packs, Snapshot};
 pub use staleness::{Postponed, outdated_by_neighbours};
 pub use state::{ClusterState, Host, Instance, Layer, Membership, PackRef, Pod, Service, Value};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use howdah_model::{Digest, MASK, RoleType, Sid};
+use howdah_model::{Digest, HostName, MASK, RoleType, Sid};
 use howdah_pack::{Item, Pack, Visibility};
 use howdah_protocol::link::MAX_DIFFED_BYTES;
 use howdah_protocol::plan::{
@@ -47,6 +47,7 @@ impl Plan {
             changed: self.changed,
             absorbed_edits: last.declaration.edits_beyond(&self.state.declaration),
             local: self.state.is_local(),
+            local_roots: self.local_roots(),
             hosts: host_changes(last, &self.state),
             services: service_changes(last, &self.state),
             upgrades: self.upgrades.clone(),
@@ -70,6 +71,16 @@ impl Plan {
             stages: self.stages.iter().map(planned_stage).collect(),
             warnings: self.warnings.clone(),
         }
+    }
+
+    /// A plan that is made offline knows no roots.
+    fn local_roots(&self) -> BTreeMap<HostName, String> {
+        let touched = BTreeSet::from_iter(self.files.iter().map(|edit| &edit.host));
+        let has_root = |host: &&Host| host.local && host.root.parent().is_some();
+        let hosts = self.state.all_hosts().filter(has_root);
+        (hosts.filter(|host| touched.contains(&host.name)))
+            .map(|host| (host.name.clone(), host.root.display().to_string()))
+            .collect()
     }
 
     fn postponed(&self) -> Vec<RoleChange> {

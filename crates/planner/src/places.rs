@@ -10,7 +10,7 @@ use crate::{ClusterState, Service};
 impl ClusterState {
     /// For what is wrong with a cluster where no file is at hand.
     pub(crate) fn place(&self) -> Place {
-        Place::start_of(&format!("(cluster {})", self.name))
+        Place::stand_in(format_args!("cluster {}", self.name))
     }
 }
 

@@ -24,7 +24,7 @@ use crate::edit::{self, Change, Declaration, Kept, TopologyEditor, UserSettings}
 use crate::focus::Focus;
 use crate::places::Places;
 use crate::render::{Content, Renderer, render};
-use crate::resolve::resolve;
+use crate::resolve::{Occasion, resolve};
 use crate::schedule::{Scheduler, check_chosen, record_past, weigh_risks};
 use crate::{
     ClusterState, Footprint, Instance, LaunchedFiles, ManifestEdit, Packs, Postponed, Service,
@@ -97,6 +97,8 @@ pub enum Operation {
     StopAll,
     /// Puts in quarantine whatever data the state says is deleted.
     DeleteData,
+    /// The same, and gives up what is missing of a service's data, on one host or on all.
+    ForgetMissingData(Sid, Option<HostName>),
     /// Erases what a service has in quarantine, on one host or on all.
     PurgeData(Sid, Option<HostName>),
 }
@@ -152,7 +154,14 @@ pub fn plan_file(
     };
     let declared = snapshot.state.as_ref().map(|last| &last.declaration);
     let kept = Kept::take_over(declared, &mut file);
-    let (mut state, packs) = resolve(&file, request, catalog, snapshot, &mut diagnostics);
+    let (mut state, packs) = resolve(
+        &file,
+        Occasion::File,
+        request,
+        catalog,
+        snapshot,
+        &mut diagnostics,
+    );
     state.declaration = Declaration::of(request, kept, declared, &state);
     let places = Places::in_file(&file);
     if !diagnostics.has_errors() {
@@ -261,7 +270,14 @@ pub(crate) fn plan_declared(
     mut diagnostics: Diagnostics,
 ) -> Result<Plan, Vec<Diagnostic>> {
     let (request, catalog) = (declaration.request(), Catalog::default());
-    let (mut state, packs) = resolve(file, &request, &catalog, snapshot, &mut diagnostics);
+    let (mut state, packs) = resolve(
+        file,
+        Occasion::Edit,
+        &request,
+        &catalog,
+        snapshot,
+        &mut diagnostics,
+    );
     state.declaration = declaration;
     let places = Places::in_file(file);
     let aim = Aim::Converge(service);

@@ -76,6 +76,12 @@ pub struct Seizure {
     pub except: Vec<PathBuf>,
     /// The keys of the run-once steps that may run again once the data is erased.
     pub once_keys: Vec<String>,
+    /// What a role shares with its service's others. It has data there too, which goes with the last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<PathBuf>,
+    /// The user's word that directories which are out of sight are gone for good.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forget_missing: bool,
 }
 
 /// What a host has of one [`Seizure`].
@@ -134,6 +140,9 @@ pub struct DataRequest {
     /// How long deleted data stays in quarantine from now, also if it is there already. The default is a week.
     #[serde(default)]
     pub seconds: Option<u64>,
+    /// Lets a deletion go on without the directories that are missing, as when their disk is lost.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forget_missing: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -52,12 +52,21 @@ impl JobType {
 
 /// `W` is what a task does. The engine never looks inside it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct StageSpec<W> {
     pub name: String,
     pub service: Option<Sid>,
     /// The job of that service for which it runs.
     pub job: Option<String>,
+    /// Present if the job must not go on without this stage: the answer to whoever would skip it.
+    #[serde(default)]
+    pub skip_refusal: Option<String>,
     pub groups: Vec<GroupSpec<W>>,
+}
+
+/// With its service, since each service of a job has stages of the same names.
+pub fn stage_title(name: &str, service: &Option<Sid>) -> String {
+    (service.as_ref()).map_or(name.to_owned(), |service| format!("{service}: {name}"))
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -139,6 +148,7 @@ impl<W> StageSpec<W> {
             name: self.name,
             service: self.service,
             job: self.job,
+            skip_refusal: self.skip_refusal,
             groups: self
                 .groups
                 .into_iter()
@@ -238,6 +248,9 @@ pub struct Stage {
     pub name: String,
     pub service: Option<Sid>,
     pub state: RunState,
+    /// Why it cannot be skipped. Absent if it can.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skip_refusal: Option<String>,
     /// In the order in which they run.
     pub task_groups: Vec<TaskGroup>,
 }

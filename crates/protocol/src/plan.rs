@@ -196,6 +196,9 @@ pub struct Plan {
     pub absorbed_edits: usize,
     /// Whether the cluster's hosts are local hosts.
     pub local: bool,
+    /// The root of each local host whose files change.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub local_roots: BTreeMap<HostName, String>,
     pub hosts: Vec<HostChange>,
     pub services: Vec<ServiceChange>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -225,11 +228,9 @@ pub struct Plan {
 impl Plan {
     /// A local host's path without the host's root, which is the only thing in it that differs between hosts.
     pub fn short_path<'a>(&self, file: &'a FileChange) -> &'a str {
-        let root = format!("/hosts/{}/{}/", self.cluster, file.host);
-        let below_root = file.path.split_once(&root);
-        below_root
-            .filter(|_| self.local)
-            .map_or(&file.path, |(_, rest)| rest)
+        let root = self.local_roots.get(&file.host);
+        let below_root = root.and_then(|root| file.path.strip_prefix(root)?.strip_prefix('/'));
+        below_root.unwrap_or(&file.path)
     }
 
     /// Whether it removes a host, a service, a role or data, or puts data at risk.
@@ -398,6 +399,9 @@ pub struct PlannedStage {
     pub service: Option<Sid>,
     /// The job of that service for which it runs, such as `Init`, `Scaleout` or `Remove`.
     pub job: Option<String>,
+    /// Why it cannot be skipped. Absent if it can.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skip_refusal: Option<String>,
     pub task_groups: Vec<PlannedGroup>,
 }
 

@@ -68,6 +68,10 @@ pub enum TopologyChange {
         /// Absent to end it.
         maintenance: Option<Maintenance>,
     },
+    /// Refused while another service depends on it. Its data stays on the hosts.
+    RemoveService {
+        service: Sid,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -109,7 +113,7 @@ impl TopologyChange {
     /// A host that the cluster must have, and by which it can be found.
     pub fn member(&self) -> Option<&HostName> {
         match self {
-            Self::AttachHost { .. } => None,
+            Self::AttachHost { .. } | Self::RemoveService { .. } => None,
             Self::MoveRole { from: host, .. }
             | Self::RemoveHost { host }
             | Self::ReplaceHost { host, .. } => Some(host),
@@ -140,6 +144,7 @@ impl fmt::Display for TopologyChange {
             Self::Decommission { role, hosts } => format!("Decommission {}", subject(role, hosts)),
             Self::Recommission { role, hosts } => format!("Recommission {}", subject(role, hosts)),
             Self::AttachHost { host, .. } => format!("Attach host {host}"),
+            Self::RemoveService { service } => format!("Remove {service}"),
             Self::RemoveHost { host } => format!("Remove host {host}"),
             Self::ReplaceHost { host, by } => format!("Replace host {host} by {by}"),
             Self::SetMaintenance { hosts, maintenance } => {
@@ -166,6 +171,7 @@ impl TopologyChange {
             Self::Decommission { role, .. } | Self::Recommission { role, .. } => {
                 role.as_ref().map(|role| &role.service)
             }
+            Self::RemoveService { service } => Some(service),
             Self::AttachHost { .. }
             | Self::RemoveHost { .. }
             | Self::ReplaceHost { .. }

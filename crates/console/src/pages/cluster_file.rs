@@ -2,7 +2,8 @@
 
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use howdah_model::ClusterName;
+use howdah_model::cluster_file::ClusterFile;
+use howdah_model::{ClusterName, Diagnostics};
 use howdah_protocol::error::Problem;
 use howdah_protocol::plan::{NoRestart, PlanRequest};
 
@@ -51,7 +52,8 @@ impl Editor<'_> {
     }
 
     fn names_packs(&self) -> bool {
-        self.text.lines().any(|line| line.starts_with("packs:"))
+        let file = ClusterFile::parse(FILE, self.text, &mut Diagnostics::default());
+        file.is_some_and(|file| !file.packs.is_empty())
     }
 
     fn is_in_conflict(&self) -> bool {
@@ -133,4 +135,26 @@ async fn plan(visit: Visit, form: Fields) -> Response {
     outage::review_or_ask(&visit, &form, planned, outage::allowing(command, &form)).unwrap_or_else(
         |problem| outage::refused(&problem, page(None, text, &form, Some(&problem))),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn packs_are_noticed_however_they_are_written() {
+        for (text, expected) in [
+            ("{name: main, packs: [own]}", true),
+            ("name: main\n'packs' : [own]", true),
+            ("name: main\npacks: []", false),
+        ] {
+            let editor = Editor {
+                clusters: None,
+                text,
+                fields: &Fields::of_query(&Default::default()),
+                problem: None,
+            };
+            assert_eq!(editor.names_packs(), expected, "{text}");
+        }
+    }
 }

@@ -83,7 +83,7 @@ pub(super) fn review(
     command: Command,
 ) -> Reply<Response> {
     let answer = review_or_ask(visit, form, planned, allowing(command, form));
-    answer.map_err(Failure::of)
+    answer.map_err(|problem| Failure::from(*problem))
 }
 
 /// A form's own page again, which shows why it was refused.

@@ -67,7 +67,15 @@ impl Steering {
         }
     }
 
+    fn refusal(self, stage: Option<&Stage>) -> Option<&str> {
+        (stage?.skip_refusal.as_deref()).filter(|_| self == Self::Skip)
+    }
+
+    /// Empty where the plan rules it out.
     pub(super) fn button(self, job: &Job, stage: Option<&Stage>) -> Html {
+        if self.refusal(stage).is_some() {
+            return Html::default();
+        }
         let path = format!("/console/jobs/{}/{}", job.summary.id, self.verb());
         let stage = stage.map_or(String::new(), |stage| stage.number.to_string());
         ui::link_button(self.label(), ui::url(&path, [("stage", stage.as_str())]))
@@ -101,6 +109,9 @@ async fn explain(
         stage = Some((job.stages.iter().find(|stage| stage.number == number)).ok_or_else(missing)?);
         command = command.option("--stage", number);
     }
+    if let Some(refusal) = steering.refusal(stage) {
+        return Err(Failure::new("conflict", refusal));
+    }
     let explanation = Explanation {
         job,
         steering,
@@ -126,4 +137,28 @@ async fn steer(
         Steering::Skip => control.skip_stage(user, id, form.require("stage")?).await,
     }?;
     Ok(Redirect::to(&format!("/console/jobs/{id}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_stage_that_cannot_be_skipped_offers_only_a_retry() {
+        let job: Job = from_value(json!({
+            "id": 1, "cluster": "c", "title": "Move", "user": "ada", "state": "FAILED", "createdAt": 0,
+            "stages": [
+                {"number": 1, "name": "Copy", "state": "FAILED", "taskGroups": [], "skipRefusal": "no"},
+                {"number": 2, "name": "Start", "state": "FAILED", "taskGroups": []},
+            ],
+        }))
+        .unwrap();
+        let offers = |stage| {
+            [Steering::Retry, Steering::Skip].map(|it| !it.button(&job, Some(stage)).is_empty())
+        };
+        assert_eq!(offers(&job.stages[0]), [true, false]);
+        assert_eq!(offers(&job.stages[1]), [true, true]);
+    }
 }

@@ -14,6 +14,7 @@ mod plan;
 mod time;
 mod words;
 
+pub use howdah_protocol::job::stage_title;
 pub use howdah_protocol::metrics::Unit;
 
 pub use self::badge::{Badged, Tone, badge};
@@ -29,4 +30,4 @@ pub(crate) use self::paging::paged;
 pub use self::paging::{Pager, ROWS};
 pub use self::plan::plan;
 pub use self::time::{Moment, duration, now};
-pub use self::words::{count, some_of, stage_title};
+pub use self::words::{count, some_of};

@@ -47,11 +47,6 @@ pub fn problem(problem: &Problem) -> Html {
     Html::of(&Refusal { problem })
 }
 
-/// Not if its place is only a stand-in, such as `(edit)`.
-fn is_in_a_file(found: &Diagnostic) -> bool {
-    !(found.file.starts_with('(') && found.file.ends_with(')'))
-}
-
 /// Errors come first.
 pub fn diagnostics(list: &[Diagnostic]) -> Html {
     #[derive(Template)]

@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-use howdah_model::Sid;
-
 use crate::language::{say, t};
 
 const LISTED: usize = 6;
@@ -12,11 +10,6 @@ const LISTED: usize = 6;
 pub fn count(number: usize, noun: &str, chinese: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };
     say!("{number} {noun}{plural}", "{number} {chinese}")
-}
-
-/// As the command line has it, since each service of a job has stages of the same names.
-pub fn stage_title(name: &str, service: &Option<Sid>) -> String {
-    (service.as_ref()).map_or(name.to_owned(), |service| format!("{service}: {name}"))
 }
 
 /// The first few, and how many more there are.

@@ -100,6 +100,21 @@ async fn a_skip_goes_on_and_ends_as_a_warning() {
     assert_eq!(harness.effects(), "a c");
 }
 
+#[tokio::test]
+async fn a_stage_that_its_plan_guards_can_be_retried_but_not_skipped() {
+    let harness = Harness::new(&[("a", fail())]).await;
+    let mut guarded = job(stages("a | b"));
+    guarded.stages[0].skip_refusal = Some("b needs a".to_owned());
+    let id = (harness.engine.submit(change("prod"), guarded).await).unwrap();
+    let failed = harness.finished(id).await;
+    refused(harness.engine.skip(id, 1).await, "b needs a");
+    assert_eq!(harness.engine.job(id).await.unwrap(), failed);
+
+    harness.heal();
+    harness.engine.retry(id, 1).await.unwrap();
+    assert_eq!(harness.finished(id).await.summary.state, Successful);
+}
+
 #[track_caller]
 fn refused<T>(result: Result<T, EngineError>, expected: &str) {
     let message = result.err().expect("a refusal").to_string();

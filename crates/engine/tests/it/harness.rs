@@ -287,6 +287,7 @@ pub(crate) fn stages(text: &str) -> Stages {
 pub(crate) fn job(stages: Stages) -> NewJob {
     let stage = |groups| StageSpec {
         job: None,
+        skip_refusal: None,
         name: "Start".into(),
         service: Some("web1".parse().unwrap()),
         groups,

@@ -36,6 +36,9 @@ enum Action {
         /// How long it can still be restored, also if it is in quarantine already [default: 7d]
         #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
         after: Option<Duration>,
+        /// Go on without the directories that are missing, because their disk is gone for good
+        #[arg(long)]
+        forget_missing: bool,
         #[command(flatten)]
         applying: Applying,
     },
@@ -77,10 +80,12 @@ impl Data {
                 service,
                 host,
                 after,
+                forget_missing,
                 applying,
             } => {
                 let request = DataRequest {
                     seconds: after.map(|after| after.as_secs()),
+                    forget_missing,
                     ..request(DataAction::Delete, host)
                 };
                 (service, request, applying)
@@ -125,6 +130,7 @@ fn request(action: DataAction, host: Option<HostName>) -> DataRequest {
         action,
         host,
         seconds: None,
+        forget_missing: false,
     }
 }
 

@@ -4,6 +4,7 @@ use howdah_client::Client;
 use howdah_model::cluster_file::Auth;
 use howdah_model::{ClusterName, PackName, Sid};
 use howdah_protocol::config::EditRequest;
+use howdah_protocol::topology::TopologyChange;
 use serde_json::json;
 
 use super::edit::Editing;
@@ -28,6 +29,12 @@ enum Action {
     List,
     /// Add services from the library or the bundled packs, to a cluster or as a new one
     Add(Add),
+    /// Stop a service and take it out of its cluster. Its data stays on the hosts
+    Remove {
+        name: Sid,
+        #[command(flatten)]
+        editing: Editing,
+    },
     /// Start a service's roles
     Start {
         name: Sid,
@@ -143,6 +150,11 @@ impl Service {
                 return editing.run(&client, terminal, (name, cluster), &request);
             }
             Action::Add(add) => return add.run(&client, terminal, cluster),
+            Action::Remove { name, editing } => {
+                let service = name.clone();
+                let change = TopologyChange::RemoveService { service };
+                return editing.change_topology(&client, terminal, cluster, change);
+            }
             Action::Version(action) => return action.run(&client, terminal, cluster),
             Action::Start { name, outages, .. } => {
                 client.start_service(name, cluster, &outages.names())?

@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use howdah_model::UrlSecrets;
 use howdah_protocol::error::Problem;
 use howdah_source::MAX_SOURCE_BYTES;
 
@@ -52,7 +53,7 @@ impl Repository {
         })
     }
 
-    /// For messages and records, so with no user or password.
+    /// For messages and records, so with no login and no query.
     pub(super) fn origin(&self) -> PathBuf {
         let mut origin = self.without_credentials(&self.url);
         origin.extend(self.reference.iter().map(|name| format!("#{name}")));
@@ -101,12 +102,7 @@ impl Repository {
     }
 
     fn without_credentials(&self, text: &str) -> String {
-        let after_scheme = self.url.split_once("://").map_or("", |(_, rest)| rest);
-        let authority = after_scheme.split('/').next().unwrap_or_default();
-        match authority.rfind('@') {
-            Some(end) => text.replace(&authority[..=end], ""),
-            None => text.to_owned(),
-        }
+        UrlSecrets::of(&self.url).removed_from(text)
     }
 }
 
@@ -193,6 +189,10 @@ mod tests {
         for (source, expected) in [
             (
                 "https://me:p@ss@git.example/a#v1:b/",
+                "https://git.example/a#v1/b",
+            ),
+            (
+                "https://git.example/a?token=t#v1:b",
                 "https://git.example/a#v1/b",
             ),
             ("git@git.example:a.git#:./b", "git@git.example:a.git/b"),

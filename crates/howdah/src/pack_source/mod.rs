@@ -32,7 +32,7 @@ fn beside(pack: &PackFiles, version: &Version) -> Option<PackFiles> {
     howdah_source::read_folder(&folder).ok()
 }
 
-/// For messages, so with no password.
+/// For messages, so with no password or token.
 pub(crate) fn name_of(source: &Path) -> String {
     let origin = Repository::named(Path::new(""), source).map(|named| named.origin());
     origin.as_deref().unwrap_or(source).display().to_string()

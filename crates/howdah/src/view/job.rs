@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use howdah_model::{Sid, TaskId};
+use howdah_model::TaskId;
 use howdah_protocol::error::Problem;
-use howdah_protocol::job::{Job, JobSummary, LogLine, RunState, Stage, Task};
+use howdah_protocol::job::{Job, JobSummary, LogLine, RunState, Stage, Task, stage_title};
 
 use super::{duration, or_dash, time};
 use crate::terminal::text::{Span, Text, bold, cyan, dim, green, plain, red, yellow};
@@ -17,13 +17,6 @@ pub(crate) fn tasks_of(stage: &Stage) -> impl Iterator<Item = &Task> {
         .task_groups
         .iter()
         .flat_map(|group| group.tasks.iter().chain(&group.compensation))
-}
-
-pub(super) fn stage_title(name: &str, service: Option<&Sid>) -> String {
-    match service {
-        Some(service) if !name.contains(service.as_str()) => format!("{service}: {name}"),
-        _ => name.to_owned(),
-    }
 }
 
 pub(super) fn task_title(task: &Task) -> String {
@@ -74,7 +67,7 @@ pub(crate) fn list(jobs: &[JobSummary]) -> Text {
 pub(crate) fn tree(job: &Job) -> Text {
     let mut text = list(std::slice::from_ref(&job.summary));
     for stage in &job.stages {
-        let title = stage_title(&stage.name, stage.service.as_ref());
+        let title = stage_title(&stage.name, &stage.service);
         text.paragraph(Text::of([
             bold(format!("Stage {}: {title}  ", stage.number)),
             coloured(stage.state, stage.state),

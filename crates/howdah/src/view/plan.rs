@@ -14,13 +14,13 @@ use super::tree::tree;
 use super::{count, some_of};
 use crate::terminal::text::{Span, Text, bold, cyan, dim, green, plain, red, yellow};
 
-const PUT_OFF: &str = "Put off, so these roles are stale";
+const LEFT_STALE: &str = "Roles left stale, by this change or an earlier one";
 
 /// What happens to hosts, services, settings and roles.
 pub(crate) fn summary(plan: &Plan) -> Text {
     let mut text = outline(plan);
     text.section("Roles, in order", roles(plan, &plan.roles));
-    text.section(PUT_OFF, roles(plan, &plan.postponed));
+    text.section(LEFT_STALE, roles(plan, &plan.postponed));
     text.section("Data", data(plan));
     text.paragraph(totals(plan));
     text
@@ -32,7 +32,7 @@ pub(crate) fn whole(plan: &Plan, full: bool) -> Text {
     text.section("Files", files(plan, full));
     text.section("Manifests", manifests(plan, full));
     text.section("Roles, in order", roles(plan, &plan.roles));
-    text.section(PUT_OFF, roles(plan, &plan.postponed));
+    text.section(LEFT_STALE, roles(plan, &plan.postponed));
     text.section("Data", data(plan));
     text.section("Jobs", tree(&plan.stages, full));
     text.paragraph(totals(plan));

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use howdah_model::TaskId;
-use howdah_protocol::job::{Job, Progress, ProgressUnit, RunState, Stage, Task};
+use howdah_protocol::job::{Job, Progress, ProgressUnit, RunState, Stage, Task, stage_title};
 use indicatif::HumanBytes;
 
-use super::job::{coloured, stage_title, task_title, tasks_of, took};
+use super::job::{coloured, task_title, tasks_of, took};
 use crate::terminal::text::{Text, bold, cyan, dim, plain};
 
 /// A task that goes well within this time is not worth a line.
@@ -151,7 +151,7 @@ pub(crate) fn running(job: &Job) -> Text {
 }
 
 fn heading(job: &Job, stage: &Stage) -> String {
-    let title = stage_title(&stage.name, stage.service.as_ref());
+    let title = stage_title(&stage.name, &stage.service);
     format!("[{}/{}] {title}", stage.number, job.stages.len())
 }
 

@@ -39,6 +39,7 @@ pub(crate) fn stage(number: u32, name: &str, state: RunState, tasks: Vec<Task>) 
         name: name.to_owned(),
         service: Some("web1".parse().unwrap()),
         state,
+        skip_refusal: None,
         task_groups: vec![group],
     }
 }
@@ -111,6 +112,10 @@ pub(crate) fn plan() -> Plan {
     ];
     from_value(json!({
         "id": "p1", "cluster": "demo", "changed": true, "local": true,
+        "localRoots": {
+            "node1": "/state/hosts/demo/node1", "node2": "/state/hosts/demo/node2",
+            "node3": "/state/hosts/demo/node3", "node4": "/state/hosts/demo/node4",
+        },
         "hosts": [{"change": "add", "name": "node4", "address": "127.0.0.5"}],
         "services": [{"change": "add", "name": "web1", "pack": "WEB", "version": "1.0"}],
         "settings": [

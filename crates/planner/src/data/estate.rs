@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use howdah_model::HostName;
+use howdah_model::{HostName, Sid};
 use howdah_pack::{Action, Pack};
 use howdah_protocol::data::{Doomed, Lot, Owner, Remains, Seizure};
 
@@ -64,6 +64,11 @@ impl<'a> Estate<'a> {
         all
     }
 
+    /// With no host named, any will do.
+    pub(crate) fn is_of(&self, sid: &Sid, host: Option<&HostName>) -> bool {
+        self.service.sid == *sid && host.is_none_or(|host| host.matches(self.host.name.as_str()))
+    }
+
     pub(crate) fn lot<'l>(&self, lots: &'l [Lot]) -> Option<&'l Lot> {
         lots.iter().find(|lot| lot.owner == self.owner)
     }
@@ -105,6 +110,12 @@ impl<'a> Estate<'a> {
         };
         let others = neighbours.iter().filter(is_safe_from_it);
         let except = others.flat_map(|other| &other.dirs);
+        let is_shared_by_it = |other: &&Self| {
+            self.instance.is_some()
+                && other.instance.is_none()
+                && other.owner.is_of_service_of(&self.owner)
+        };
+        let shared = (neighbours.iter().filter(is_shared_by_it)).flat_map(|other| &other.dirs);
         Seizure {
             owner: self.owner.clone(),
             asked_at: disposal.asked_at,
@@ -112,6 +123,8 @@ impl<'a> Estate<'a> {
             dirs: self.dirs.clone(),
             except: except.map(|doomed| doomed.path.clone()).collect(),
             once_keys: self.once_keys(pack),
+            shared: shared.map(|doomed| doomed.path.clone()).collect(),
+            forget_missing: false,
         }
     }
 

@@ -51,7 +51,10 @@ pub fn plan_data(
                     .warning(&place, "leaving", message)
                     .hint(leaver.ways_on());
             }
-            Operation::DeleteData
+            match request.forget_missing {
+                true => Operation::ForgetMissingData(sid.clone(), host),
+                false => Operation::DeleteData,
+            }
         }
         DataAction::Purge => {
             let held = removed(&state, sid, host.as_ref())
@@ -86,6 +89,7 @@ fn check(
         action,
         host,
         seconds,
+        forget_missing,
     } = request;
     let refuse = |code, message: &str, hint: &str| Err((code, message.into(), hint.into()));
     if seconds.is_some() && *action != DataAction::Delete {
@@ -94,6 +98,10 @@ fn check(
             "only a deletion takes a time",
             "leave it out",
         );
+    }
+    if *forget_missing && *action != DataAction::Delete {
+        let message = "only a deletion can forget what is missing";
+        return refuse("invalid-value", message, "leave it out");
     }
     if seconds.is_some_and(|seconds| !QUARANTINE_SECONDS.contains(&seconds)) {
         let message = "a quarantine lasts from 1 second to 365 days";

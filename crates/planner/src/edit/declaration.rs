@@ -36,7 +36,9 @@ impl Declaration {
     ) -> Self {
         let is_away = |edit: &&Edit| {
             let mut former = state.former_services.iter();
-            former.any(|service| Some(&service.sid) == edit.service.as_ref()) && !edit.restores()
+            former.any(|service| Some(&service.sid) == edit.service.as_ref())
+                && !edit.restores()
+                && !edit.removes()
         };
         let edits = last.iter().flat_map(|last| &last.edits);
         Self {
@@ -104,7 +106,7 @@ impl Declaration {
     }
 
     /// The file with the edits made in it.
-    pub(super) fn edited_file(&self) -> Option<ClusterFile> {
+    pub(crate) fn edited_file(&self) -> Option<ClusterFile> {
         let mut file = self.applied_file(&mut Diagnostics::default())?;
         for edit in &self.edits {
             make(edit, &mut file);
@@ -135,6 +137,9 @@ impl Declaration {
     }
 
     fn put(&mut self, edit: Edit) {
+        if edit.restores() {
+            (self.edits).retain(|earlier| earlier.service != edit.service || !earlier.removes());
+        }
         let mut earlier = self.edits.iter_mut();
         match earlier.find(|earlier| earlier.has_target_of(&edit)) {
             Some(earlier) if earlier.change == edit.change => {}

@@ -4,7 +4,7 @@
 use howdah_model::cluster_file::{
     Assignment, ClusterFile, Placement, RoleGroupEntry, ServiceEntry, SettingValue,
 };
-use howdah_model::{Diagnostics, MASK, Placed};
+use howdah_model::{Diagnostics, Placed, UrlSecrets};
 use howdah_pack::{Catalog, Pack, Role};
 use howdah_protocol::config::EXPORT_HEADING;
 
@@ -46,7 +46,7 @@ impl<'a> Export<'a> {
     /// They are needed only where the catalog has another pack of the same name and version.
     pub fn text(mut self, catalog: &Catalog) -> String {
         for entry in &mut self.file.packs {
-            entry.value = without_login(&entry.value);
+            entry.value = without_secrets(&entry.value);
         }
         let mut text = format!("{EXPORT_HEADING}\n");
         if (self.state.services.iter()).all(|service| !is_shadowed(service, catalog)) {
@@ -68,13 +68,14 @@ fn write_out_choices(entry: &mut ServiceEntry, service: &Service, pack: &Pack) {
             entry.dependencies.push((placed(name.to_string()), chosen));
         }
     }
-    entry.roles = assignments(service, pack, None);
+    let stated = entry.clone();
+    entry.roles = assignments(&stated, service, pack, None);
     let mut written = std::mem::take(&mut entry.role_groups);
     for name in &service.groups {
         let old = written.iter_mut().find(|group| group.name.value == *name);
         entry.role_groups.push(RoleGroupEntry {
             name: placed(name.clone()),
-            roles: assignments(service, pack, Some(name)),
+            roles: assignments(&stated, service, pack, Some(name)),
             overrides: old
                 .map(|old| std::mem::take(&mut old.overrides))
                 .unwrap_or_default(),
@@ -82,19 +83,29 @@ fn write_out_choices(entry: &mut ServiceEntry, service: &Service, pack: &Pack) {
     }
 }
 
-/// Of the roles in one role group, or in none.
-fn assignments(service: &Service, pack: &Pack, group: Option<&String>) -> Vec<Assignment> {
+/// Of the roles in one role group, or in none. One with a `where` stays as it is `stated`.
+fn assignments(
+    stated: &ServiceEntry,
+    service: &Service,
+    pack: &Pack,
+    group: Option<&String>,
+) -> Vec<Assignment> {
     let belongs = |role: &&Role| {
         role.group == group.map(|name| pack.kind_of_group(name))
             && service.excluder_of(pack, &role.name).is_none()
     };
     let assignment = |role: &Role| {
+        let stated = stated.assignment(&role.name, group.map(String::as_str));
+        if let Some(stated) = stated.filter(|it| it.requirement.is_some()) {
+            return stated.clone();
+        }
         let instances = service.instances_of(&role.name);
         let members = instances.filter(|instance| instance.group.as_ref() == group);
         let hosts = members.map(|instance| placed(instance.host.to_string()));
         Assignment {
             role_type: placed(role.name.to_string()),
             placement: Placement::Hosts(hosts.collect()),
+            requirement: None,
         }
     };
     pack.roles.iter().filter(belongs).map(assignment).collect()
@@ -116,15 +127,16 @@ fn is_shadowed(service: &Service, catalog: &Catalog) -> bool {
         && found().is_none_or(|pack| pack.digest != service.pack.digest)
 }
 
-/// A web URL may hold a password, or a token in the place of a user.
-fn without_login(source: &str) -> String {
-    let masked = || {
-        let (scheme, rest) = source.split_once("://")?;
-        let (login, location) = rest.rsplit_once('@')?;
-        (scheme.starts_with("http") || login.contains(':'))
-            .then(|| format!("{scheme}://{MASK}@{location}"))
+/// A bare user of SSH is no secret, and the URL would not work without it.
+fn without_secrets(source: &str) -> String {
+    let is_plain_ssh = |rest: &str| {
+        let login = rest.rsplit_once('@').map_or("", |(login, _)| login);
+        !login.contains(':') && !rest.contains('?')
     };
-    masked().unwrap_or_else(|| source.to_owned())
+    match source.split_once("ssh://") {
+        Some(("" | "git+", rest)) if is_plain_ssh(rest) => source.to_owned(),
+        _ => UrlSecrets::of(source).masked_in(source),
+    }
 }
 
 #[cfg(test)]
@@ -132,7 +144,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_source_of_packs_loses_its_password() {
+    fn a_source_of_packs_loses_its_password_and_its_query() {
         for (source, shown) in [
             (
                 "https://ada:p@ss@forge.example/x",
@@ -142,10 +154,18 @@ mod tests {
                 "https://token@forge.example/x",
                 "https://********@forge.example/x",
             ),
+            (
+                "https://forge.example/x?private_token=t#v1:packs",
+                "https://forge.example/x?********#v1:packs",
+            ),
+            (
+                "ssh://ada:pass@forge.example/x",
+                "ssh://********@forge.example/x",
+            ),
             ("ssh://git@forge.example/x", "ssh://git@forge.example/x"),
             ("./packs", "./packs"),
         ] {
-            assert_eq!(without_login(source), shown);
+            assert_eq!(without_secrets(source), shown);
         }
     }
 }

@@ -15,6 +15,7 @@ mod installation;
 mod kept;
 mod placement;
 mod reading;
+mod removal;
 mod restore;
 mod setting;
 mod topology;
@@ -40,6 +41,7 @@ pub(crate) use self::kept::Kept;
 use self::placement::{DecommissionEdit, PlacementEdit};
 pub use self::reading::Reader;
 pub(crate) use self::reading::mask_unreadable;
+use self::removal::RemovalEdit;
 pub use self::restore::Origin;
 use self::restore::RestoreEdit;
 use self::setting::SettingEdit;
@@ -63,6 +65,7 @@ pub(crate) enum Change {
     Setting(SettingEdit),
     Dependency(DependencyEdit),
     Restore(RestoreEdit),
+    Removal(RemovalEdit),
     Placement(PlacementEdit),
     Decommission(DecommissionEdit),
     Host(HostEdit),
@@ -103,6 +106,7 @@ impl Change {
             Self::Setting(edit) => edit,
             Self::Dependency(edit) => edit,
             Self::Restore(edit) => edit,
+            Self::Removal(edit) => edit,
             Self::Placement(edit) => edit,
             Self::Decommission(edit) => edit,
             Self::Host(edit) => edit,
@@ -158,7 +162,7 @@ pub(crate) fn find_service<'a>(
 }
 
 fn place_of_edits() -> Place {
-    Place::start_of("(edit)")
+    Place::stand_in("edit")
 }
 
 fn placed<T>(value: T) -> Placed<T> {

@@ -78,9 +78,11 @@ impl Declaration {
         restored.map_or_else(own, |restore| restore.origin.clone())
     }
 
-    /// Drops the edits of a service whose data has been erased, which can never return.
+    /// Drops the edits of a service whose data has been erased, which can never return. Its removal
+    /// stays, or the file would make it anew.
     pub(crate) fn forget(&mut self, sid: &Sid) {
-        self.edits.retain(|edit| edit.service.as_ref() != Some(sid));
+        self.edits
+            .retain(|edit| edit.service.as_ref() != Some(sid) || edit.removes());
     }
 }
 
@@ -115,7 +117,11 @@ impl Kind for RestoreEdit {
                 setting.value.value = SettingValue::SecretText(text.clone());
             }
         }
-        file.services.push(entry);
+        // The file still has an entry of a service that an edit has removed.
+        match (file.services.iter_mut()).find(|listed| listed.sid.value == entry.sid.value) {
+            Some(listed) => *listed = entry,
+            None => file.services.push(entry),
+        }
         for host in old.hosts {
             let is_it = |name: &HostName| name.matches(host.name.as_str());
             if self.hosts.iter().any(is_it) && !file.hosts.iter().any(|it| is_it(&it.name)) {
@@ -126,7 +132,9 @@ impl Kind for RestoreEdit {
     }
 
     fn conflict(&self, outcomes: &Outcomes<'_>) -> Option<Conflict> {
-        let sid = outcomes.service?;
+        let [last, _] = outcomes.states;
+        // A later edit may have removed it again.
+        let sid = &last.service(outcomes.service?.as_str())?.sid;
         let (deed, remedy) = match self.is_new {
             true => ("added it", format!("copy {sid} from `howdah export`")),
             false => ("restored it", format!("put {sid} back under `services`")),

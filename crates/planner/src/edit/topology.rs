@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use howdah_model::cluster_file::{ClusterFile, HostEntry, Placement};
+use howdah_model::cluster_file::{ClusterFile, HostEntry, Placement, ServiceEntry};
+use howdah_model::requirement::{Refusal, Verdict};
 use howdah_model::{Diagnostic, Diagnostics, HostName, RoleType, Sid, UserName};
-use howdah_pack::{Advice, Role};
+use howdah_pack::{Advice, Pack, Role};
 use howdah_protocol::topology::{HostProfile, RoleRef, TopologyChange};
 
 use super::host::{self, HostEdit, MaintenanceEdit};
 use super::placement::{DecommissionEdit, HostList, PlacementEdit};
-use super::{Change, Declaration, UserSettings, place_of_edits};
+use super::{Change, Declaration, RemovalEdit, UserSettings, place_of_edits};
+use crate::resolve::fit::{Candidates, Requirements};
 use crate::resolve::groups_of;
 use crate::{ClusterState, Host, Instance, Leaver, Service, Snapshot};
 
@@ -17,6 +19,7 @@ use crate::{ClusterState, Host, Instance, Leaver, Service, Snapshot};
 #[derive(Clone, Copy)]
 struct Slot<'a> {
     service: &'a Service,
+    pack: &'a Pack,
     role: &'a Role,
     group: Option<&'a str>,
 }
@@ -37,28 +40,34 @@ impl<'a> Slot<'a> {
             && (named.role_group.as_deref()).is_none_or(|group| Some(group) == self.group)
     }
 
+    fn entry(self, file: &ClusterFile) -> Option<&ServiceEntry> {
+        (file.services.iter()).find(|entry| entry.sid.value == self.service.sid)
+    }
+
     /// Absent where the file leaves it to the pack.
     fn placement(self, file: &ClusterFile) -> Option<&Placement> {
-        let mut entries = file.services.iter();
-        let entry = entries.find(|entry| entry.sid.value == self.service.sid)?;
-        let (_, assignment) = entry.assignments().find(|(group, assignment)| {
-            assignment.role_type.value == self.role.name.as_str()
-                && (group.is_none() || *group == self.group)
-        })?;
+        let assignment = self.entry(file)?.assignment(&self.role.name, self.group)?;
         Some(&assignment.placement)
     }
 
+    /// Absent if the host can take it.
+    fn objection(self, host: &HostName, file: &ClusterFile, all: &Candidates) -> Option<Verdict> {
+        let role = (self.pack, self.role, self.group);
+        all.objection(
+            host,
+            &Requirements::of(role, self.entry(file)?, self.service),
+        )
+    }
+
     /// Whether the file gives it to a new host as it is.
-    fn spreads_to(self, host: &HostEntry, file: &ClusterFile) -> bool {
+    fn spreads_to(self, host: &HostEntry, fits: bool, file: &ClusterFile) -> bool {
         match self.placement(file) {
             None if self.service.does_without(self.role) => false,
-            None => matches!(self.role.placement.advice, Some(Advice::EachNode)),
+            None => fits && matches!(self.role.placement.advice, Some(Advice::EachNode)),
             Some(Placement::Hosts(names)) => {
                 (names.iter()).any(|name| host.name.matches(name) || host.groups.contains(name))
             }
-            Some(Placement::Matching { count, tags }) => {
-                count.is_none() && (tags.iter()).all(|(tag, it)| host.tags.get(tag) == Some(it))
-            }
+            Some(Placement::Matching { count }) => fits && count.is_none(),
         }
     }
 
@@ -97,6 +106,7 @@ impl<'a> TopologyEditor<'a> {
                 let host = self.member(host)?;
                 self.put_host(&host.name, None)?;
             }
+            RemoveService { service } => self.remove_service(service)?,
             ReplaceHost { host, by } => self.replace(host, by)?,
             SetMaintenance { hosts, maintenance } => {
                 for host in self.members(hosts)? {
@@ -109,6 +119,28 @@ impl<'a> TopologyEditor<'a> {
             }
         }
         (self.declaration).edit(None, Vec::new(), self.user, self.diagnostics)
+    }
+
+    /// One that is removed already may be named again, for the rest of an unfinished job.
+    fn remove_service(&mut self, sid: &Sid) -> Option<()> {
+        let state = self.state;
+        if state.all_services().all(|service| service.sid != *sid) {
+            self.refuse("not-found", format!("there is no service `{sid}`"))
+                .suggest(sid.as_str(), state.services.iter().map(|it| &it.sid));
+            return None;
+        }
+        let needs_it = |other: &&Service| {
+            (other.dependencies.values()).any(|chosen| chosen.local() == Some(sid))
+        };
+        let dependants = state.services.iter().filter(needs_it);
+        let dependants = Vec::from_iter(dependants.map(|it| it.sid.as_str())).join(", ");
+        if !dependants.is_empty() {
+            self.refuse("in-use", format!("{sid} is a dependency of {dependants}"))
+                .hint("remove those first, or choose another with `howdah service dependencies`");
+            return None;
+        }
+        self.put(Some(sid), Change::Removal(RemovalEdit {}))
+            .map(drop)
     }
 
     fn change_role(&mut self, named: &RoleRef, off: &[HostName], on: &[HostName]) -> Option<()> {
@@ -211,11 +243,29 @@ impl<'a> TopologyEditor<'a> {
         for named in chosen.unwrap_or_default() {
             self.slot(named)?;
         }
-        let is_wanted = |slot: Slot<'_>, spreads: bool| match chosen {
+        let mut withheld = Vec::new();
+        let is_wanted = |slot: Slot<'a>, spreads: bool, objection: Option<Verdict>| match chosen {
             Some(chosen) => chosen.iter().any(|named| slot.is(named)),
-            None => spreads || slot.role.is_worker && slot.instances().next().is_some(),
+            None if spreads => true,
+            None if !slot.role.is_worker || slot.instances().next().is_none() => false,
+            None => {
+                let fits = objection.is_none();
+                withheld.extend(objection.map(|verdict| (slot, verdict)));
+                fits
+            }
         };
-        self.admit(host, profile.clone(), &[], is_wanted)
+        self.admit(host, profile.clone(), &[], is_wanted)?;
+        for (Slot { service, role, .. }, verdict) in withheld {
+            let message = format!("{host} does not get {} of {}", role.name, service.sid);
+            (self
+                .diagnostics
+                .warning(&place_of_edits(), "unfit-host", message))
+            .refuse(
+                "once it fits, run `howdah role add`",
+                Refusal::all_in([&verdict]),
+            );
+        }
+        Some(())
     }
 
     fn replace(&mut self, old: &HostName, new: &HostName) -> Option<()> {
@@ -231,7 +281,7 @@ impl<'a> TopologyEditor<'a> {
             groups: groups.clone(),
             tags: tags.clone(),
         };
-        self.admit(new, profile, std::slice::from_ref(name), |slot, _| {
+        self.admit(new, profile, std::slice::from_ref(name), |slot, _, _| {
             slot.is_on(name)
         })?;
         for (sid, settings) in UserSettings::of_each_service(self.state, &self.snapshot.packs) {
@@ -242,13 +292,14 @@ impl<'a> TopologyEditor<'a> {
         self.put_host(name, None).map(drop)
     }
 
-    /// `is_wanted` is also told whether the file would give the host that role unasked.
+    /// `is_wanted` is also told whether the file would give the host that role unasked, and why
+    /// the host cannot take it.
     fn admit(
         &mut self,
         host: &HostName,
         profile: HostProfile,
         replaced: &[HostName],
-        is_wanted: impl Fn(Slot<'_>, bool) -> bool,
+        mut is_wanted: impl FnMut(Slot<'a>, bool, Option<Verdict>) -> bool,
     ) -> Option<()> {
         if host::find(self.state, host).is_some() {
             let message = format!("cluster {} has a host {host} already", self.state.name);
@@ -262,9 +313,11 @@ impl<'a> TopologyEditor<'a> {
             .unwrap_or(host);
         let mut file = self.put_host(host, Some(profile))?;
         let entry = host::entry_of(&mut file, host)?.clone();
+        let candidates = Candidates::in_file(&file, self.snapshot);
         for slot in self.slots().filter(|slot| !slot.follows(&file)) {
-            let spreads = slot.spreads_to(&entry, &file);
-            match (is_wanted(slot, spreads), spreads) {
+            let objection = slot.objection(host, &file, &candidates);
+            let spreads = slot.spreads_to(&entry, objection.is_none(), &file);
+            match (is_wanted(slot, spreads, objection), spreads) {
                 (true, false) => self.place(slot, replaced, std::slice::from_ref(host))?,
                 (false, true) => self.place(slot, std::slice::from_ref(host), &[])?,
                 _ => {}
@@ -350,6 +403,7 @@ impl<'a> TopologyEditor<'a> {
                 let groups = groups_of(pack, role, &service.groups).into_iter();
                 groups.map(move |group| Slot {
                     service,
+                    pack,
                     role,
                     group,
                 })

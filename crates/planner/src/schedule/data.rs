@@ -1,7 +1,7 @@
 //! Tasks that make each host's quarantine match the state's disposals.
 
 use howdah_model::{HostName, Redactor, Sid, SummaryPolicy};
-use howdah_protocol::data::{DataAction, DataChange, Lot, Phase};
+use howdah_protocol::data::{DataAction, DataChange, Lot, Phase, Seizure};
 use howdah_protocol::task::{Directive, HostTask, Step};
 
 use super::Scheduler;
@@ -43,7 +43,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// After all else, since a role that leaves may first have its data drained or copied.
-    pub(super) fn quarantine_data(&mut self) {
+    pub(super) fn quarantine_data(&mut self, forgets_missing: impl Fn(&Estate<'a>) -> bool) {
         self.act_on_data(DataAction::Delete, |this, estate, lot, neighbours| {
             let disposal = estate.disposal.filter(|disposal| !disposal.erased)?;
             if !this.focus.covers(&estate.service.sid)
@@ -51,17 +51,25 @@ impl<'a> Scheduler<'a> {
             {
                 return None;
             }
-            let pack = this.pack(estate.service);
-            lot.is_none_or(|lot| lot.asked_at != disposal.asked_at || lot.phase == Phase::Entering)
-                .then(|| Directive::QuarantineData(estate.seizure(disposal, pack, neighbours)))
+            let forget_missing = forgets_missing(estate);
+            let is_due = |lot: &Lot| {
+                lot.asked_at != disposal.asked_at
+                    || lot.phase == Phase::Entering
+                    // A disk can be lost with the quarantine on it.
+                    || lot.phase == Phase::Held && forget_missing
+            };
+            lot.is_none_or(is_due).then(|| {
+                Directive::QuarantineData(Seizure {
+                    forget_missing,
+                    ..estate.seizure(disposal, this.pack(estate.service), neighbours)
+                })
+            })
         });
     }
 
     pub(super) fn purge_data(&mut self, sid: &Sid, host: Option<&HostName>) {
         self.act_on_data(DataAction::Purge, |_, estate, lot, _| {
-            let is_meant = estate.service.sid == *sid
-                && estate.disposal.is_some()
-                && host.is_none_or(|host| host.matches(estate.host.name.as_str()));
+            let is_meant = estate.is_of(sid, host) && estate.disposal.is_some();
             (is_meant && matches!(lot?.phase, Phase::Held | Phase::Erasing))
                 .then(|| Directive::PurgeData(estate.owner.clone()))
         });

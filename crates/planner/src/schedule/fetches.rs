@@ -48,6 +48,7 @@ impl Fetches {
             name: "Fetch".to_owned(),
             service: None,
             job: None,
+            skip_refusal: None,
             groups: vec![group],
         })
     }

@@ -108,6 +108,7 @@ pub(crate) fn planned_stage(stage: &StageSpec<Task>) -> PlannedStage {
         name: stage.name.clone(),
         service: stage.service.clone(),
         job: stage.job.clone(),
+        skip_refusal: stage.skip_refusal.clone(),
         task_groups: stage.groups.iter().map(planned_group).collect(),
     }
 }

@@ -56,7 +56,7 @@ use files::Files;
 pub(crate) use groups::planned_stage;
 use groups::{Group, own_group, unsupported};
 use jobs::{Call, Reason};
-pub use moves::COPY_STAGE;
+pub use moves::skip_refusal;
 use objects::Objects;
 use pass::{Pass, Scope};
 pub(crate) use succession::record_past;
@@ -156,7 +156,7 @@ impl<'a> Scheduler<'a> {
             self.change_commissions(service);
         }
         self.stop_for_maintenance();
-        self.quarantine_data();
+        self.quarantine_data(|_| false);
         self.clean_up();
         if !self.stages.is_empty() {
             self.report_away_hosts(&self.services());
@@ -165,7 +165,10 @@ impl<'a> Scheduler<'a> {
 
     pub(crate) fn operate(&mut self, operation: &Operation) {
         match operation {
-            Operation::DeleteData => return self.quarantine_data(),
+            Operation::DeleteData => return self.quarantine_data(|_| false),
+            Operation::ForgetMissingData(sid, host) => {
+                return self.quarantine_data(|estate| estate.is_of(sid, host.as_ref()));
+            }
             Operation::PurgeData(sid, host) => return self.purge_data(sid, host.as_ref()),
             _ => self.restore_data(|sid| operation.starts(sid)),
         }
@@ -453,6 +456,7 @@ impl<'a> Scheduler<'a> {
                 name: name.to_owned(),
                 service: service.cloned(),
                 job: job.map(String::from),
+                skip_refusal: skip_refusal(&groups),
                 groups,
             });
         }

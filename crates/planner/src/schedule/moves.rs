@@ -2,15 +2,15 @@
 
 use howdah_model::RoleId;
 use howdah_pack::Lifecycle;
-use howdah_protocol::job::JobType;
+use howdah_protocol::job::{GroupSpec, JobType};
 use howdah_protocol::plan::{Flow, FlowKind};
 
 use super::Scheduler;
 use super::groups::{Group, own_group, task, with_detail, with_milestone};
 use crate::clashes::matching_dirs;
-use crate::{DataCopy, Instance, Service, Transfer, Work};
+use crate::{DataCopy, Instance, Service, Task, Transfer, Work};
 
-pub const COPY_STAGE: &str = "CopyData";
+const COPY_STAGE: &str = "CopyData";
 const TIMEOUT_SECONDS: u64 = 7 * 24 * 3600;
 
 impl<'a> Scheduler<'a> {
@@ -58,6 +58,13 @@ impl<'a> Scheduler<'a> {
         let mut moves = services.flat_map(|service| service.pending_transfers(self.snapshot));
         moves.any(|(_, _, source)| source.id == id)
     }
+}
+
+/// Why a stage of these groups cannot be skipped, if it cannot.
+pub fn skip_refusal(groups: &[GroupSpec<Task>]) -> Option<String> {
+    let mut tasks = groups.iter().flat_map(|group| &group.tasks);
+    let copies = tasks.any(|task| matches!(task.work.work, Work::Copy(_)));
+    copies.then(|| "a copy cannot be skipped, since the role would start without its data".into())
 }
 
 fn copy_group(

@@ -36,6 +36,7 @@ impl<'a> Scheduler<'a> {
             name: DISTRIBUTE.to_owned(),
             service: Some(service.sid.clone()),
             job: Some(progress.transition.course.action().name().to_owned()),
+            skip_refusal: None,
             groups: vec![group],
         });
     }

@@ -17,8 +17,6 @@ use crate::render::{Extent, Rendered, Renderer};
 use crate::upgrade::{Course, Mark, Progress, before_rollback};
 use crate::{Instance, Service, Started, Work, arrival};
 
-const RECORD: &str = "Record";
-
 impl<'a> Scheduler<'a> {
     /// Before the service's Install stage.
     pub(super) fn before_other_files(&mut self, service: &'a Service) {
@@ -162,7 +160,8 @@ impl<'a> Scheduler<'a> {
         if progress.has(mark) {
             return;
         }
-        let deed = progress.transition.course.action().name().to_lowercase();
+        let job = progress.transition.course.action().name();
+        let deed = job.to_lowercase();
         let title = format!("Record the {deed} as {}", mark.name());
         let milestone = Some(progress.milestone(mark));
         let work = match mark {
@@ -170,8 +169,14 @@ impl<'a> Scheduler<'a> {
             Mark::Begun | Mark::Finalized => Work::Record,
         };
         let note = with_milestone(task(&title, None, work), milestone);
-        let group = own_group(RECORD, None, &title, vec![note]);
-        self.push_stage(RECORD, Some((&progress.service.sid, RECORD)), group);
+        let group = own_group("Record", None, &title, vec![note]);
+        let stage = match mark {
+            Mark::Begun => format!("Begin the {deed}"),
+            Mark::Done => format!("Conclude the {deed}"),
+            Mark::Finalizing => "Begin finalizing".to_owned(),
+            Mark::Finalized => "Conclude finalizing".to_owned(),
+        };
+        self.push_stage(&stage, Some((&progress.service.sid, job)), group);
     }
 
     fn started(&self, service: &Service) -> Started {

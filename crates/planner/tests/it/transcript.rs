@@ -129,6 +129,7 @@ pub(crate) fn stages(plan: &Plan) -> Vec<String> {
                 ));
             }
         }
+        lines.extend(stage.skip_refusal.iter().map(|_| "  no skip".to_owned()));
     }
     lines
 }

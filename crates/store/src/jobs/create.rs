@@ -52,12 +52,14 @@ async fn insert_stage(
     stage: &StageSpec<Vec<u8>>,
 ) -> sqlx::Result<()> {
     query(
-        "INSERT INTO stages (job, number, name, service, state) VALUES ($1, $2, $3, $4, 'PENDING')",
+        "INSERT INTO stages (job, number, name, service, skip_refusal, state)
+         VALUES ($1, $2, $3, $4, $5, 'PENDING')",
     )
     .bind(job)
     .bind(number)
     .bind(&stage.name)
     .bind(stage.service.as_ref().map(Sid::as_str))
+    .bind(&stage.skip_refusal)
     .execute(&mut *connection)
     .await?;
     for (group_number, group) in (1..).zip(&stage.groups) {

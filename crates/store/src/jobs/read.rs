@@ -254,6 +254,7 @@ fn read_stage(row: &SqliteRow) -> sqlx::Result<Stage> {
         name: row.try_get("name")?,
         service: row.parsed_optional("service")?,
         state: row.parsed("state")?,
+        skip_refusal: row.try_get("skip_refusal")?,
         task_groups: Vec::new(),
     })
 }

@@ -5,9 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::pin::pin;
 use std::task::Poll;
 
+use howdah_model::JobId;
 use howdah_store::Store;
 use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, raw_sql};
+use sqlx::{ConnectOptions, Connection, raw_sql};
 
 use crate::{change, name, new_store};
 
@@ -36,6 +37,33 @@ async fn a_file_that_is_no_database_is_named_and_left_alone() {
             .contains("not a database")
     );
     assert_eq!(fs::read_to_string(&path).unwrap(), notes);
+}
+
+#[tokio::test]
+async fn a_copy_in_a_job_of_format_4_still_cannot_be_skipped() {
+    const DATABASE: &str = concat!(
+        include_str!("../../src/migrations/1.sql"),
+        include_str!("../../src/migrations/2.sql"),
+        include_str!("../../src/migrations/3.sql"),
+        include_str!("../../src/migrations/4.sql"),
+        "CREATE TABLE formats (version BIGINT NOT NULL PRIMARY KEY);
+         INSERT INTO formats VALUES (4);
+         INSERT INTO jobs (cluster, revision, title, user_name, state, created_at)
+         VALUES ('prod', 1, 'Move', 'admin', 'FAILED', 0);
+         INSERT INTO stages VALUES (1, 1, 'CopyData', 'db1', 'FAILED'), (1, 2, 'Start', 'db1', 'PENDING')"
+    );
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("db");
+    let options = (SqliteConnectOptions::new().filename(&path)).create_if_missing(true);
+    let mut connection = options.connect().await.unwrap();
+    raw_sql(DATABASE).execute(&mut connection).await.unwrap();
+    connection.close().await.unwrap();
+
+    let store = Store::open(&path).await.unwrap();
+    let stages = store.job(JobId(1)).await.unwrap().unwrap().stages;
+    let refusals = Vec::from_iter(stages.iter().map(|stage| stage.skip_refusal.as_deref()));
+    let refusal = "a copy cannot be skipped, since the role would start without its data";
+    assert_eq!(refusals, [Some(refusal), None]);
 }
 
 /// SQLite also rolls back by itself when the disk is full.

@@ -1,3 +1,4 @@
+mod alerts;
 mod clusters;
 mod database;
 mod records;

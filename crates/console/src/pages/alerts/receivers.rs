@@ -87,12 +87,6 @@ async fn set(visit: Visit, Path(kind): Path<Kind>, form: Fields) -> Reply<Redire
             .map(Credential::new)
     };
     let url = form.get("url").unwrap_or_default();
-    if kind != Kind::Email && !url.contains("://") {
-        return Err(Failure::invalid(t(
-            "the URL must start with `https://` or `http://`, as in `https://example.com/alerts`",
-            "URL 须以 `https://` 或 `http://` 开头，例如 `https://example.com/alerts`",
-        )));
-    }
     let http = || HttpDestination {
         url: Credential::new(url),
         token: secret("token"),

@@ -1,4 +1,4 @@
-//! Starting, stopping, restarting and upgrading.
+//! Starting, stopping, restarting, upgrading and removing.
 
 use std::collections::BTreeSet;
 
@@ -6,8 +6,9 @@ use axum::response::Response;
 use howdah_control::{ServiceAction, Switch};
 use howdah_model::{RoleId, Sid, Version};
 use howdah_protocol::error::Problem;
-use howdah_protocol::plan::Plan;
+use howdah_protocol::plan::{NoRestart, Plan};
 use howdah_protocol::status::RoleStatus;
+use howdah_protocol::topology::{TopologyChange, TopologyRequest};
 use howdah_protocol::upgrade::{UpgradeAction, UpgradeRequest, UpgradeState};
 use serde::Deserialize;
 
@@ -25,6 +26,7 @@ pub(super) fn routes() -> Routes {
             "/console/services/{sid}/switch/{verb}",
             get(rehearse).post(operate),
         )
+        .route("/console/services/{sid}/remove", post(plan_removal))
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -170,6 +172,20 @@ async fn change_version(visit: Visit, service: Service, form: Fields) -> Reply<R
         planned,
         service.command(words, form.get("version")),
     )
+}
+
+async fn plan_removal(visit: Visit, service: Service, form: Fields) -> Reply<Response> {
+    let request = TopologyRequest {
+        change: TopologyChange::RemoveService {
+            service: service.name.sid.clone(),
+        },
+        no_restart: NoRestart::default(),
+        allow_outage: outage::allowed(&form),
+    };
+    let cluster = Some(&service.details.cluster);
+    let planned = (visit.control).plan_topology(&visit.user, cluster, request);
+    let command = service.command("service remove", [""; 0]);
+    outage::review(&visit, &form, planned.await, command)
 }
 
 #[derive(Template)]

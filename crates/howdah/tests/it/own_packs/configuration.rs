@@ -187,7 +187,7 @@ fn a_restart_that_is_put_off_leaves_roles_and_dependants_stale() {
     write_file(&site, "config: {size: 2}");
     let said = site.run("up demo.yaml --no-restart").expect_exit(0).stderr;
     assert_mentions(&site.succeed("explain app1 size"), ["Stale on a"]);
-    assert_mentions(&said, ["Put off"]);
+    assert_mentions(&said, ["Roles left stale"]);
     assert_eq!(sizes(&site), ["2", "2"]);
     site.succeed("plan demo.yaml --check");
     assert_eq!((site.pids(), stale(&site)), (pids, vec![true; 4]));

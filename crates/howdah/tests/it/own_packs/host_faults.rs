@@ -118,10 +118,16 @@ fn a_quarantine_stays_on_its_disk_spares_other_mounts_and_waits_for_a_disk_that_
     site.cluster("a", &vault);
     site.succeed("up demo.yaml --yes");
 
-    shell("mkdir -p data/sub/other; mount -t tmpfs -o size=1m other data/sub/other");
-    shell("echo theirs > data/sub/other/file; echo ours > data/sub/file");
+    // Nor does it pass for deleted.
     site.cluster("a", "{}");
     site.succeed("up demo.yaml --yes");
+    shell("umount data");
+    let ran = site.run("data delete vault1 --host a --yes").expect_exit(3);
+    assert_mentions(&ran.stderr, ["data is missing, so nothing was deleted"]);
+    shell("mount --bind disk data");
+
+    shell("mkdir -p data/sub/other; mount -t tmpfs -o size=1m other data/sub/other");
+    shell("echo theirs > data/sub/other/file; echo ours > data/sub/file");
     site.succeed("data delete vault1 --host a --yes");
     assert_eq!(
         shell("ls data/sub; cat data/sub/other/file"),

@@ -203,6 +203,31 @@ fn an_agent_that_dies_while_it_moves_data_in_or_out_loses_none() {
     }
 }
 
+#[test]
+fn a_removed_services_data_that_is_out_of_sight_stays_pending_until_it_is_given_up() {
+    let site = Site::with_vault();
+    let store = site.vault_on("b");
+    assert_mentions(&site.fail("service remove vault1"), ["--yes"]);
+    site.succeed("service remove vault1 --yes");
+    assert_eq!(site.data_states(), [DataState::Kept; 4]);
+    fs::rename(store.parent().unwrap(), site.path("unmounted")).unwrap();
+
+    let warning = site.run("data delete vault1 --yes").expect_exit(3).stderr;
+    assert_mentions(&warning, ["store is missing", "--forget-missing"]);
+    site.succeed("data purge vault1 --yes");
+    assert_eq!(site.data_states(), [DataState::Pending; 2]);
+
+    site.succeed("data delete vault1 --forget-missing --yes");
+    site.succeed("data purge vault1 --yes");
+    assert_eq!(site.data_states(), []);
+    assert_eq!(site.read("unmounted/store/data"), "formatted\n");
+
+    // Its name is free, although the last file still lists it.
+    site.succeed("pack add packs");
+    site.succeed("service add vault1=VAULT --role VAULT=a");
+    assert_eq!(site.runs("format"), 3);
+}
+
 /// So it is with the data of an earlier release, and on a file system that takes no label.
 #[test]
 fn data_with_no_label_goes_only_from_a_local_hosts_root_and_else_stays_listed() {

@@ -170,6 +170,7 @@ fn an_unfinished_move_is_shown_and_can_be_stopped_and_resumed() {
     site.release("stop");
     site.fail("role move db1 DB a b --yes");
     assert_mentions(&site.fail("job skip"), ["a copy cannot be skipped"]);
+    assert_mentions(&site.succeed("audit"), ["job.skip"]);
     fs::remove_file(old.join("journal")).unwrap();
 
     let source = site.role("DB", "a");

@@ -28,6 +28,8 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   stack [FILTER]  Run each bundled pack's slow tests on local hosts
   operations [FILTER]
                   Restart, upgrade and reshape real services while clients write to them
+  clients [FILTER]
+                  Run OpenStack's own command lines against a server
   lab [FILTER]    As root, run the tests on hosts in their own namespaces
   kubernetes [FILTER]
                   As root, run the tests on a Kubernetes whose nodes are such hosts
@@ -38,6 +40,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
                   As root, time `up` against kubectl with the same manifests
   bench rolling   Time rolling restarts of ZooKeeper, HDFS and Kafka against the roles' own times
   bench pages     Time the console's pages with 1,000 simulated hosts. It takes no --binary
+  bench search    Time searches of 100,000 resources, beside SQLite. It takes no --binary
   bench lint DIR  Time `pack lint` of a folder of packs, such as the 113 TDH packs
   fuzz [OPTIONS]  Feed generated files to the parsers: --seconds N, --seed N, --only TARGET
   dist [OPTIONS]  Build the tarball and the .deb: --binary FILE, --out DIR
@@ -55,6 +58,7 @@ fn main() -> Result<()> {
         ["operations", filter @ ..] => {
             slow_tests("operations", filter, &[tools::ALERTMANAGER, tools::MAILPIT])
         }
+        ["clients", filter @ ..] => slow_tests("clients", filter, &[tools::OPENSTACK_CLIENTS]),
         ["lab", filter @ ..] => {
             tools::install_for_lab()?;
             slow_tests("machines", filter, &[])
@@ -67,15 +71,8 @@ fn main() -> Result<()> {
             edges::check()?;
             lint::check()
         }
-        ["bench", "pages"] => cargo([
-            "bench",
-            "--locked",
-            "--package",
-            "howdah-console",
-            "--bench",
-            "pages",
-        ])
-        .run(),
+        ["bench", "pages"] => cargo_bench("howdah-console", "pages"),
+        ["bench", "search"] => cargo_bench("howdah-capabilities", "search"),
         ["bench", what @ .., "--binary", file] => measure(what, || Ok(absolute(file)?)),
         ["bench", what @ ..] => measure(what, bench::release_binary),
         ["fuzz", options @ ..] => cargo(["run", "--locked", "--package", "xtask-fuzz", "--"])
@@ -90,6 +87,10 @@ fn main() -> Result<()> {
             .run(),
         _ => bail!(USAGE),
     }
+}
+
+fn cargo_bench(package: &str, name: &str) -> Result<()> {
+    cargo(["bench", "--locked", "--package", package, "--bench", name]).run()
 }
 
 fn measure(what: &[&str], binary: impl FnOnce() -> Result<PathBuf>) -> Result<()> {

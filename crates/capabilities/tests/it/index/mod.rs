@@ -1,0 +1,7 @@
+//! The index.
+
+mod conformance;
+mod generated;
+mod properties;
+mod requests;
+mod scan;

@@ -29,4 +29,4 @@ services:
     dependencies: {HDFS: null}
     roleGroups:
       shard1:
-        roles: {SHARD: [node01]}
+        roles: {SHARD: {hosts: [node01], where: {cores: ">= 4"}}}

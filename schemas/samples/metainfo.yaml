@@ -32,6 +32,7 @@ roles:
 - name: SERVER
   command: [serve]
   user: server
+  requires: disk=ssd gpus>0
   env: [{name: PORT, value: "${service.port}"}]
   ports: {http: port}
   readinessProbe:
@@ -63,6 +64,7 @@ roles:
     - directive: !<systemctl> {action: EnableStart, service: unit}
     - directive: !<package> {action: Install, name: git}
 - name: PROXY
+  requires: {cores: ">= 4"}
   readinessProbe:
     probe: !<httpGet> {port: 80, path: /}
   deleteOpCondition:

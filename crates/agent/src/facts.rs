@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use howdah_model::{Disk, HostFacts};
 use rustix::fs::Access;
 
 use crate::cgroups::{self, Hierarchy};
+use crate::platform;
 
 const LOCAL_FILE_SYSTEMS: [&str; 9] = [
     "bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "jfs", "xfs", "zfs",
@@ -66,7 +68,20 @@ pub fn gather_facts() -> HostFacts {
         }
     }
     facts.rcmd_mounts.sort();
+    let data_mounts = data_mounts(&mounts, &facts.rcmd_mounts);
+    facts.platform = Some(Arc::new(platform::read(Path::new("/"), &data_mounts)));
     facts
+}
+
+/// Those that are recommended, or with none the one on which data then lies.
+fn data_mounts<'a>(mounts: &'a [Mount], recommended: &[String]) -> Vec<&'a Mount> {
+    if recommended.is_empty() {
+        let above = (mounts.iter()).filter(|mount| Path::new("/var/lib").starts_with(&mount.point));
+        return Vec::from_iter(above.max_by_key(|mount| mount.point.len()));
+    }
+    // Of several on one point, the last hides the others.
+    let on = |point: &String| mounts.iter().rfind(|mount| mount.point == *point);
+    recommended.iter().filter_map(on).collect()
 }
 
 fn is_system_mount(point: &str) -> bool {
@@ -77,6 +92,8 @@ fn is_system_mount(point: &str) -> bool {
 }
 
 pub(crate) struct Mount {
+    /// `major:minor`
+    pub(crate) device: String,
     /// The directory of the file system that is mounted.
     pub(crate) root: String,
     pub(crate) point: String,
@@ -111,9 +128,10 @@ impl Mount {
             })
         };
         let (mount, file_system) = line.split_once(" - ")?;
-        let mut mount = mount.split(' ').skip(3).map(unescape);
+        let mut mount = mount.split(' ').skip(2).map(unescape);
         let mut file_system = file_system.split(' ').map(unescape);
         Some(Self {
+            device: mount.next()?,
             root: mount.next()?,
             point: mount.next()?,
             kind: file_system.next()?,
@@ -162,6 +180,27 @@ mod tests {
             assert_eq!(memory_limit(membership, &mounts), Some(4096));
             assert_eq!(memory_limit("3:cpu:/pod/a", &mounts), None);
         }
+    }
+
+    #[test]
+    fn data_lies_on_the_recommended_mounts_or_else_under_var() {
+        let lines = [
+            "8:1 / /",
+            "8:2 / /var",
+            "8:3 / /var/log",
+            "8:4 / /d",
+            "8:5 / /d",
+        ];
+        let mounts = lines.map(|it| Mount::parse(&format!("1 0 {it} rw - xfs a rw")).unwrap());
+        let devices = |recommended: &[String]| {
+            Vec::from_iter(
+                data_mounts(&mounts, recommended)
+                    .iter()
+                    .map(|it| it.device.clone()),
+            )
+        };
+        assert_eq!(devices(&[]), ["8:2"]);
+        assert_eq!(devices(&["/d".to_owned()]), ["8:5"]);
     }
 
     #[test]

@@ -21,6 +21,7 @@ mod link;
 mod meter;
 mod mounts;
 mod pinned;
+mod platform;
 mod process;
 mod programs;
 mod roles;

@@ -34,6 +34,8 @@ use crate::server::{Server, Stream};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
+/// A disk that hangs must not keep the host from its server.
+const FACTS_PATIENCE: Duration = Duration::from_secs(2);
 const PING_PERIOD: Duration = Duration::from_secs(5);
 const MAX_SILENCE: Duration = Duration::from_secs(20);
 /// How long the last messages may take after a shutdown.
@@ -171,6 +173,7 @@ async fn speak(
             .map(Message::text)
             .map_err(LinkError::Malformed)
     };
+    let facts = timeout(FACTS_PATIENCE, crate::disk::blocking(crate::gather_facts)).await;
     let mut reported = host.roles.reports();
     let ledger = read_ledger(&host.root).unwrap_or_default();
     sink.send(encode(FromAgent::Hello(Hello {
@@ -180,6 +183,7 @@ async fn speak(
         pid: std::process::id(),
         roles: reported.clone(),
         attempts: host.attempts.ids(),
+        facts: facts.ok(),
         ledger: Some(Digest::of(ledger.as_deref().unwrap_or_default())),
         machine: address
             .zip(host.program.as_ref())

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::{Stream, StreamExt as _};
 use howdah_access::AccessError;
-use howdah_model::{Digest, HostName};
+use howdah_model::{Digest, HostFacts, HostName};
 use howdah_protocol::dialect::Dialect;
 use howdah_protocol::host::Build;
 use howdah_protocol::job::AttemptId;
@@ -34,6 +34,8 @@ pub(crate) struct Link {
     pub dialect: Dialect,
     /// Absent for a local host.
     pub machine: Option<Machine>,
+    /// As in its greeting.
+    pub facts: Option<HostFacts>,
     pub clock: HostClock,
     /// As in its greeting, and then as last written.
     pub ledger: Mutex<Option<Digest>>,
@@ -169,6 +171,11 @@ impl Control {
         Err(Error::refused("unauthenticated", message, hint))
     }
 
+    /// What the host's agent said when it connected, for as long as it stays so.
+    pub fn reported_facts(&self, host: &HostName) -> Option<HostFacts> {
+        self.agents.presence(host).link?.facts.clone()
+    }
+
     /// Where the parcel of a source lies.
     pub fn parcel(&self, key: &Digest) -> Result<PathBuf> {
         let cached = self.fetcher.cached(key).map(|cached| cached.path);
@@ -211,6 +218,7 @@ impl Control {
             pid: hello.pid,
             dialect: hello.dialect,
             machine: hello.machine,
+            facts: hello.facts,
             clock: HostClock::default(),
             ledger: Mutex::new(hello.ledger),
             closed: CancellationToken::new(),

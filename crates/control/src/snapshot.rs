@@ -98,6 +98,7 @@ impl Control {
             packs.extend(self.records.packs(state).await?);
         }
         let mut snapshot = Snapshot {
+            project: Some(project.clone()),
             inventories,
             away,
             holdings,

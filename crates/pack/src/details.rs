@@ -118,6 +118,7 @@ impl Role {
             role_type: self.name.clone(),
             friendly_name: self.about.friendly_name.clone(),
             worker: self.is_worker,
+            requires: self.requires.as_ref().map(ToString::to_string),
             operations: self.about.operations.clone().unwrap_or_else(possible),
         }
     }

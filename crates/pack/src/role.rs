@@ -1,5 +1,6 @@
 //! Role types and role groups.
 
+use howdah_model::requirement::Requirement;
 use howdah_model::yaml::{Fields, Yaml};
 use howdah_model::{Place, Placed, RoleType, SummaryPolicy};
 
@@ -45,8 +46,10 @@ pub struct Role {
     pub redundancy: Redundancy,
     /// An instance that leaves is removed only once its service's other roles have restarted.
     pub leaves_last: bool,
-    /// Of the category `SLAVE`: any host can take it, so it is offered to a new one.
+    /// Of the category `SLAVE`: it is offered to a new host that fits.
     pub is_worker: bool,
+    /// What a host must have to get an instance.
+    pub requires: Option<Requirement>,
     pub placement: PlacementRules,
     pub operations: Vec<Operation>,
 }
@@ -91,6 +94,7 @@ const KEYS: &[&str] = &[
     "replicas",
     "restartBatch",
     "peerPorts",
+    "requires",
     "autoAssign",
     "suggestion",
     "validation",
@@ -176,6 +180,7 @@ impl Role {
             redundancy: Redundancy::read(fields),
             leaves_last: flag("leavesLast"),
             is_worker: role.leniently(|_| about::is_worker(fields)),
+            requires: fields.optional("requires", Requirement::read),
             placement: PlacementRules::read(fields),
             operations: fields.each("operations", Operation::read),
             name,

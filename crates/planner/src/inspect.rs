@@ -9,7 +9,7 @@ use howdah_protocol::plan::PlanRequest;
 use crate::places::Places;
 use crate::render::model::{Lens, Model};
 use crate::render::render;
-use crate::resolve::resolve;
+use crate::resolve::{Occasion, resolve};
 use crate::{ClusterState, Instance, Packs, Service, Snapshot};
 
 /// A cluster as its file would make it, whether or not its templates render.
@@ -28,7 +28,14 @@ impl Inspection {
         let Some(file) = ClusterFile::parse(&request.file, &request.text, &mut diagnostics) else {
             return Err(diagnostics.into_sorted());
         };
-        let (mut state, packs) = resolve(&file, request, bundled, snapshot, &mut diagnostics);
+        let (mut state, packs) = resolve(
+            &file,
+            Occasion::File,
+            request,
+            bundled,
+            snapshot,
+            &mut diagnostics,
+        );
         if diagnostics.has_errors() {
             return Err(diagnostics.into_sorted());
         }

@@ -11,7 +11,7 @@ use howdah_protocol::plan::{
 };
 use similar::TextDiff;
 
-use crate::edit::dependency_changes;
+use crate::edit::{dependency_changes, where_changes};
 use crate::render::secrets_in_reach;
 use crate::schedule::planned_stage;
 use crate::{
@@ -53,6 +53,7 @@ impl Plan {
             upgrades: self.upgrades.clone(),
             settings: kept
                 .flat_map(|(old, new)| self.setting_changes(old, new))
+                .chain(where_changes(last, &self.state))
                 .collect(),
             roles: self.roles.clone(),
             flows: self.flows.clone(),

@@ -463,4 +463,5 @@ fn differs(last: &ClusterState, next: &ClusterState) -> bool {
     without_facts(last) != without_facts(next)
         || next.declaration.edits_beyond(&last.declaration) > 0
         || next.postponed.adds_to(&last.postponed)
+        || !edit::where_changes(last, next).is_empty()
 }

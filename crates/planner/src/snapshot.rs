@@ -5,14 +5,14 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use howdah_model::{ClusterName, Digest, HostFacts, HostName, Sid};
+use howdah_model::{ClusterName, Digest, HostFacts, HostName, ProjectName, Sid};
 use howdah_pack::Pack;
 use howdah_protocol::kubernetes::Holdings;
 use howdah_protocol::link::Inventory;
 use howdah_protocol::plan::NoRestart;
 use howdah_protocol::role::RoleReport;
 
-use crate::{Certifier, ClusterState, Finding, Instance, Order};
+use crate::{Certifier, ClusterState, Finding, Instance, Order, Tags};
 
 /// By digest.
 pub type Packs = BTreeMap<Digest, Arc<Pack>>;
@@ -46,6 +46,12 @@ pub struct Snapshot {
     pub added_packs: BTreeMap<Sid, Arc<Pack>>,
     /// Of this machine, for hosts that have reported none.
     pub facts: HostFacts,
+    /// Of its hosts, those that it is about to get, and its host groups. Empty offline.
+    pub tags: Tags,
+    /// Absent when planning offline.
+    pub project: Option<ProjectName>,
+    /// Whether its hosts are made up, and so have whatever a pack requires.
+    pub is_sample: bool,
     /// The roles, as `SERVICE/ROLE`, that the user lets this plan take out of service.
     pub allowed_outages: BTreeSet<String>,
     pub now_millis: i64,

@@ -41,6 +41,7 @@ pub struct ClusterState {
     /// Goes into the revisions that Kubernetes shows, so that no one can test a password on them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub salt: Option<Digest>,
+    #[serde(with = "crate::stored_hosts")]
     pub hosts: BTreeMap<HostName, Host>,
     /// Each comes after those it depends on.
     pub services: Vec<Service>,
@@ -57,6 +58,7 @@ pub struct ClusterState {
     #[serde(skip)]
     pub unknown: BTreeMap<PackName, bool>,
     /// Removal keeps data. Whatever comes back finds it with its old ids and generated secrets.
+    #[serde(with = "crate::stored_hosts")]
     pub former_hosts: BTreeMap<HostName, Host>,
     pub former_services: Vec<Service>,
     /// Ids up to this have been given out, even if a recovery has not found their instances.

@@ -111,4 +111,7 @@ pub struct ProposedRole {
     /// Whether it is best left to the pack: it goes wherever another role does, or is in several
     /// role groups.
     pub automatic: bool,
+    /// Each host that cannot take it, with why.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub refused: BTreeMap<HostName, String>,
 }

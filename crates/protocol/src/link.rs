@@ -99,6 +99,9 @@ pub struct Hello {
     /// Absent for a local host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub machine: Option<Machine>,
+    /// Absent from an agent of an earlier release, and from one whose disks are slow to answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub facts: Option<HostFacts>,
 }
 
 /// What only a real host has to tell.

@@ -125,6 +125,9 @@ pub struct RoleDetails {
     pub friendly_name: Option<String>,
     /// Whether a new host gets it by default.
     pub worker: bool,
+    /// What a host must have to take it, such as `disk=ssd`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requires: Option<String>,
     /// Those that a page should offer.
     pub operations: Vec<RoleOperation>,
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 use howdah_ftl::{Error, Hash, Limits, Loader, Options, Template, Value};
 use howdah_model::cluster_file::ClusterFile;
+use howdah_model::query::Query;
 use howdah_model::yaml::{self, Yaml};
 use howdah_model::{Diagnostics, Severity, properties, text};
 use howdah_pack::Pack;
@@ -20,7 +21,7 @@ pub(crate) struct Target {
     pub accepts: fn(&[u8]) -> bool,
 }
 
-pub(crate) const TARGETS: [Target; 5] = [
+pub(crate) const TARGETS: [Target; 6] = [
     Target {
         name: "template",
         generate: |random| damaged(TEMPLATE.generate("file", random), random),
@@ -46,6 +47,11 @@ pub(crate) const TARGETS: [Target; 5] = [
         generate: |random| altered(CLUSTER_FILE, random),
         accepts: is_cluster_file,
     },
+    Target {
+        name: "query",
+        generate: |random| damaged(QUERY.generate("query", random), random),
+        accepts: is_query,
+    },
 ];
 
 static TEMPLATE: LazyLock<Grammar> =
@@ -54,6 +60,8 @@ static YAML: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(include_str!("../grammars/yaml.txt")));
 static PROPERTIES: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(include_str!("../grammars/properties.txt")));
+static QUERY: LazyLock<Grammar> =
+    LazyLock::new(|| Grammar::new(include_str!("../grammars/query.txt")));
 
 const METAINFO: &str = include_str!("../../../schemas/samples/metainfo.yaml");
 const CONFIGURATION: &str = include_str!("../../../schemas/samples/configuration.yaml");
@@ -146,6 +154,15 @@ fn is_properties(input: &[u8]) -> bool {
     let parsed = properties::parse(input);
     assert!((parsed.iter().flatten()).is_sorted_by(|first, next| first.line < next.line));
     parsed.iter().all(Result::is_ok)
+}
+
+fn is_query(input: &[u8]) -> bool {
+    let text = text::decode_lossy(input);
+    let parsed = text.parse::<Query>();
+    if let Err(mistake) = &parsed {
+        assert!((1..=text.chars().count() + 1).contains(&mistake.column));
+    }
+    parsed.is_ok()
 }
 
 fn is_metainfo(input: &[u8]) -> bool {

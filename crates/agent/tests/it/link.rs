@@ -28,6 +28,13 @@ fn only_one_agent_runs_under_a_root() {
 }
 
 #[test]
+fn the_greeting_tells_the_facts() {
+    let told = Lab::start().reconnect().facts.unwrap();
+    assert!(told.platform.is_some());
+    assert_eq!(told.platform, howdah_agent::gather_facts().platform);
+}
+
+#[test]
 fn an_outcome_and_its_log_are_kept_until_stored() {
     let mut lab = Lab::start();
     let order = lab.begin([lab.script("echo ran | tee -a runs")]);

@@ -61,6 +61,7 @@ pub(crate) async fn join(control: &Control, admin: &Principal, number: u32) -> R
         roles: Vec::new(),
         attempts: Vec::new(),
         ledger: None,
+        facts: None,
         machine: Some(Machine {
             address,
             root: "/".into(),

@@ -136,6 +136,7 @@ mod tests {
                 message: message.to_owned(),
                 hint: hint.map(str::to_owned),
                 excerpt: None,
+                refusals: Vec::new(),
             };
         let problem = Problem::invalid_file(vec![
             at(

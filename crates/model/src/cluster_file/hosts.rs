@@ -58,6 +58,7 @@ impl FactOverrides {
                 .unwrap_or(&reported.rcmd_mounts)
                 .clone(),
             disks: self.disks.as_ref().unwrap_or(&reported.disks).clone(),
+            platform: reported.platform.clone(),
         }
     }
 

@@ -3,8 +3,9 @@
 use std::{fmt, iter};
 
 use super::{Auth, MAX_HOSTS, hosts, kubernetes, unsupported};
+use crate::requirement::Requirement;
 use crate::yaml::{Fields, Yaml};
-use crate::{GroupName, Placed, Sid};
+use crate::{GroupName, Placed, RoleType, Sid};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ServiceEntry {
@@ -44,15 +45,16 @@ pub struct RoleGroupEntry {
 pub struct Assignment {
     pub role_type: Placed<String>,
     pub placement: Placement,
+    /// Its `where`.
+    pub requirement: Option<Requirement>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Placement {
     Hosts(Vec<Placed<String>>),
-    /// `count` hosts, or all, among those that have every one of `tags`.
+    /// `count` hosts, or all, among those that fit.
     Matching {
         count: Option<usize>,
-        tags: Vec<(String, String)>,
     },
 }
 
@@ -201,6 +203,15 @@ impl ServiceEntry {
         iter::repeat(None).zip(&self.roles).chain(grouped)
     }
 
+    /// Absent where the role is left to its pack.
+    pub fn assignment(&self, role_type: &RoleType, group: Option<&str>) -> Option<&Assignment> {
+        let applicable = self
+            .assignments()
+            .filter(|it| it.0.is_none() || it.0 == group);
+        let mut assignments = applicable.map(|(_, assignment)| assignment);
+        assignments.find(|assignment| assignment.role_type.value == role_type.as_str())
+    }
+
     pub fn settings_mut(&mut self) -> impl Iterator<Item = &mut Setting> {
         let by_host = self.host_config.iter_mut().map(|(_, layer)| layer);
         let by_group = self.role_groups.iter_mut().map(|it| &mut it.overrides);
@@ -238,32 +249,50 @@ impl RoleGroupEntry {
 }
 
 impl Assignment {
-    fn read(role_type: &Placed<String>, placement: Yaml<'_>) -> Option<Self> {
-        let placement = if placement.is_null() {
+    fn read(role_type: &Placed<String>, yaml: Yaml<'_>) -> Option<Self> {
+        let (placement, requirement) = if yaml.is_null() {
             // Reading this as no hosts would remove the role.
-            return placement.expected("a list of hosts, `[]` for none, or `{count: N}`");
-        } else if placement.is_mapping() {
-            let fields = placement.fields(&["count", "where"])?;
-            if fields.get("count").or(fields.get("where")).is_none() {
-                // Reading this as no condition would put the role on every host.
-                let message = "this needs `count`, `where` or both";
-                placement
-                    .diagnostics()
-                    .error(placement.place(), "missing-key", message)
-                    .hint("for no hosts, write `[]`");
-                return None;
-            }
-            Placement::Matching {
-                count: fields.optional("count", Yaml::number),
-                tags: fields.optional("where", read_tags).unwrap_or_default(),
-            }
+            return yaml.expected("a list of hosts, `[]` for none, or `{count: N}`");
+        } else if yaml.is_mapping() {
+            let fields = yaml.fields(&["count", "where", "hosts"])?;
+            let requirement = fields.optional("where", Requirement::read_where);
+            (Placement::read(yaml, fields)?, requirement)
         } else {
-            Placement::Hosts(read_hosts(placement))
+            (Placement::Hosts(read_hosts(yaml)), None)
         };
         Some(Self {
             role_type: role_type.clone(),
             placement,
+            requirement,
         })
+    }
+}
+
+impl Placement {
+    fn read(yaml: Yaml<'_>, fields: Fields<'_>) -> Option<Self> {
+        match (fields.get("hosts"), fields.get("count")) {
+            (Some(hosts), None) => return Some(Self::Hosts(read_hosts(hosts))),
+            (Some(_), Some(count)) => {
+                let message = "`hosts` says how many there are already";
+                (yaml
+                    .diagnostics()
+                    .error(count.place(), "invalid-value", message))
+                .hint("keep either `hosts` or `count`");
+            }
+            // Reading this as no condition would put the role on every host.
+            (None, None) if fields.get("where").is_none() => {
+                let message = "this needs `count`, `where` or both";
+                (yaml
+                    .diagnostics()
+                    .error(yaml.place(), "missing-key", message))
+                .hint("for no hosts, write `[]`");
+            }
+            (None, count) => {
+                let count = count.and_then(Yaml::number);
+                return Some(Self::Matching { count });
+            }
+        }
+        None
     }
 }
 
@@ -273,22 +302,6 @@ fn read_hosts(list: Yaml<'_>) -> Vec<Placed<String>> {
         hosts::read_names(pattern, MAX_HOSTS - names.len()).map(|more| names.extend(more))
     });
     names
-}
-
-fn read_tags(query: Yaml<'_>) -> Option<Vec<(String, String)>> {
-    let is_word = |text: &str| {
-        text.starts_with(char::is_alphanumeric) && !text.contains(['<', '>', '!', '=', '"'])
-    };
-    let term = |term: &str| {
-        let (tag, value) = term
-            .split_once('=')
-            .filter(|(tag, value)| is_word(tag) && !value.is_empty())?;
-        Some((tag.to_owned(), value.to_owned()))
-    };
-    let terms: Option<Vec<_>> = query.text()?.split_whitespace().map(term).collect();
-    terms
-        .filter(|terms| !terms.is_empty())
-        .or_else(|| query.expected("`tag=value` terms with spaces between them"))
 }
 
 impl Overrides {

@@ -9,6 +9,7 @@ use super::{
     AdminEntry, Assignment, ClusterFile, FactOverrides, HostEntry, Kubernetes, Maintenance,
     Overrides, Placement, Realm, RoleGroupEntry, SecretSource, ServiceEntry, Setting, SettingValue,
 };
+use crate::requirement::Requirement;
 use crate::yaml::{Node, scalar};
 use crate::{Disk, Placed};
 
@@ -239,18 +240,24 @@ fn role_group(group: &RoleGroupEntry) -> Node {
 }
 
 fn assignments(roles: &[Assignment]) -> Node {
-    let placement = |placement: &Placement| match placement {
-        Placement::Hosts(hosts) => host_names(hosts),
-        Placement::Matching { count, tags } => {
-            let terms = Vec::from_iter(tags.iter().map(|(tag, value)| format!("{tag}={value}")));
-            let query = (!terms.is_empty()).then(|| terms.join(" "));
-            Node::map([
-                ("count", Node::optional(*count)),
-                ("where", Node::optional(query)),
-            ])
-        }
+    Node::map((roles.iter()).map(|role| (&role.role_type.value, assignment(role))))
+}
+
+fn assignment(assignment: &Assignment) -> Node {
+    let Assignment {
+        role_type: _,
+        placement,
+        requirement,
+    } = assignment;
+    let extent = match placement {
+        Placement::Hosts(hosts) if requirement.is_none() => return host_names(hosts),
+        Placement::Hosts(hosts) => ("hosts", host_names(hosts)),
+        Placement::Matching { count } => ("count", Node::optional(*count)),
     };
-    Node::map((roles.iter()).map(|role| (&role.role_type.value, placement(&role.placement))))
+    let requirement = requirement
+        .as_ref()
+        .map_or(Node::Absent, Requirement::to_node);
+    Node::map([extent, ("where", requirement)])
 }
 
 fn host_names(hosts: &[Placed<String>]) -> Node {
@@ -386,7 +393,12 @@ services:
       TAIL: []
       DISK:
         count: 2
-        where: "disk=ssd"
+        where: "disk=ssd,nvme -rack:/r2"
+      LOG:
+        hosts: [db]
+        where:
+          capabilities:cores: ">= 4"
+          os: debian
     roleGroups:
       one: {}
     config:

@@ -16,7 +16,7 @@ use super::formats::sounds_secret;
 use super::reading::{CANNOT_ADOPT, Name};
 use super::{Finding, Reader, Reading, Search, check_declared};
 use crate::edit::Kept;
-use crate::resolve::resolve;
+use crate::resolve::{Occasion, resolve};
 use crate::{ClusterState, Packs, Snapshot};
 
 /// A cluster file, with the hosts and the packs that it would have.
@@ -41,7 +41,14 @@ impl Adoption {
             snapshot.state.as_ref().map(|it| &it.declaration),
             &mut filled,
         );
-        let (state, packs) = resolve(&filled, request, catalog, snapshot, &mut diagnostics);
+        let (state, packs) = resolve(
+            &filled,
+            Occasion::File,
+            request,
+            catalog,
+            snapshot,
+            &mut diagnostics,
+        );
         match diagnostics.has_errors() {
             true => Err(diagnostics.into_sorted()),
             false => Ok(Self { file, state, packs }),
@@ -162,7 +169,13 @@ impl Draft<'_> {
             hosts.entry(slot).or_default().push(host);
         }
         for ((role_type, group), hosts) in hosts {
+            let is_it = |(old_group, old): &(Option<&str>, &Assignment)| {
+                old.role_type.value == role_type
+                    && (old_group.is_none() || *old_group == group.map(String::as_str))
+            };
+            let written = self.entry.assignments().find(is_it);
             let assignment = Assignment {
+                requirement: written.and_then(|(_, old)| old.requirement.clone()),
                 role_type: self.placed(role_type.to_owned()),
                 placement: Placement::Hosts(hosts),
             };

@@ -63,6 +63,10 @@ impl Declaration {
         &self.file
     }
 
+    pub(super) fn has_text_of(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+
     /// How many of its edits `other` does not have.
     pub(crate) fn edits_beyond(&self, other: &Self) -> usize {
         let edits = self.edits.iter();

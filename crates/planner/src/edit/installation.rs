@@ -3,6 +3,7 @@
 //! Each is an edit that gives the file an entry, and then ordinary edits of that entry. A cluster
 //! that begins this way has a file which lists only its hosts.
 
+use std::collections::BTreeMap;
 use std::iter;
 use std::sync::Arc;
 
@@ -16,7 +17,8 @@ use super::auth::AuthEdit;
 use super::placement::{HostList, PlacementEdit};
 use super::{Change, Declaration, Reader, place_of_edits};
 use crate::plan::plan_declared;
-use crate::resolve::{groups_of, resolve};
+use crate::resolve::fit::{Candidates, Requirements};
+use crate::resolve::{Occasion, groups_of, resolve};
 use crate::{ClusterState, Plan, Service, Snapshot, candidates_for};
 
 pub struct Installation {
@@ -49,22 +51,40 @@ impl Installation {
     pub fn propose(&self, user: &UserName, snapshot: &Snapshot, language: &str) -> Proposal {
         let (snapshot, mut diagnostics) = (self.with_packs(snapshot), Diagnostics::default());
         let declared = self.declare(user, &snapshot, &mut diagnostics);
+        let candidates = (declared.as_ref()).map(|(_, file)| Candidates::in_file(file, &snapshot));
         let resolved = declared.map(|(declaration, file)| {
             let (request, catalog) = (declaration.request(), Catalog::default());
-            let (state, _) = resolve(&file, &request, &catalog, &snapshot, &mut diagnostics);
+            let (state, _) = resolve(
+                &file,
+                Occasion::Edit,
+                &request,
+                &catalog,
+                &snapshot,
+                &mut diagnostics,
+            );
             ClusterState {
                 declaration,
                 ..state
             }
         });
-        let describe = |added| self.describe(added, resolved.as_ref(), &snapshot, language);
+        let hosts = match &snapshot.state {
+            Some(state) => state.hosts.keys().cloned().collect(),
+            None => self.hosts.clone(),
+        };
+        let describe = |added: &AddedService| {
+            let mut service = self.describe(added, resolved.as_ref(), &snapshot, language);
+            for proposed in &mut service.roles {
+                let role = added.pack.role(proposed.role.role_type.as_str());
+                if let Some((role, candidates)) = role.zip(candidates.as_ref()) {
+                    proposed.refused = added.refusals(role, &hosts, candidates);
+                }
+            }
+            service
+        };
         Proposal {
             cluster: self.cluster.clone(),
-            hosts: match &snapshot.state {
-                Some(state) => state.hosts.keys().cloned().collect(),
-                None => self.hosts.clone(),
-            },
             services: self.services.iter().map(describe).collect(),
+            hosts,
             diagnostics: diagnostics.into_sorted(),
         }
     }
@@ -230,7 +250,21 @@ impl AddedService {
             role: role.details(),
             hosts,
             automatic: groups != 1 || role.placement.companion_of().is_some(),
+            refused: BTreeMap::new(),
         }
+    }
+
+    fn refusals(
+        &self,
+        role: &Role,
+        hosts: &[HostName],
+        candidates: &Candidates,
+    ) -> BTreeMap<HostName, String> {
+        let follows =
+            |other: &Role| !self.excludes(other) && !self.wishes.roles.contains_key(&other.name);
+        let requirements = Requirements::in_pack(&self.pack, role, follows);
+        let verdicts = (hosts.iter()).filter_map(|host| candidates.objection(host, &requirements));
+        verdicts.map(|it| (it.host.clone(), it.reason())).collect()
     }
 
     fn items_to_ask(&self) -> impl Iterator<Item = &Item> {

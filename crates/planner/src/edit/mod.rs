@@ -4,6 +4,7 @@
 //! file to be applied takes the place of them all. Each [`Kind`] of edit has a file of its own.
 
 mod auth;
+mod conditions;
 mod conflicts;
 mod declaration;
 mod declared;
@@ -28,6 +29,7 @@ use howdah_protocol::config::EditRequest;
 use serde::{Deserialize, Serialize};
 
 use self::auth::AuthEdit;
+pub(crate) use self::conditions::where_changes;
 pub use self::conflicts::UNDOES_EDIT;
 pub(crate) use self::conflicts::report_undone;
 use self::conflicts::{Conflict, Outcomes};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Conflict, Edited, Kind, Outcomes, placed};
 use crate::{Instance, Service};
 
-/// A list of hosts in place of whatever the file says.
+/// A list of hosts in place of those that the file gives. Its `where` stays.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct HostList {
     pub(super) role: RoleType,
@@ -63,6 +63,7 @@ impl Kind for PlacementEdit {
             roles.push(Assignment {
                 role_type: placed(list.role.to_string()),
                 placement: Placement::Hosts(list.names()),
+                requirement: old.as_ref().and_then(|old| old.requirement.clone()),
             });
             old.is_none_or(|old| match old.placement {
                 Placement::Hosts(names) => list.differs_from(&names),

@@ -38,7 +38,9 @@ pub fn fixed_snapshot() -> Snapshot {
                 disk("/dev/sdb1", "/mnt/disk1"),
                 disk("/dev/sdc1", "/mnt/disk2"),
             ],
+            platform: None,
         },
+        is_sample: true,
         // The start of 2025.
         now_millis: 1_735_689_600_000,
         ..Snapshot::default()

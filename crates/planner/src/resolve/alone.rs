@@ -8,7 +8,8 @@ use howdah_model::cluster_file::ClusterFile;
 use howdah_pack::{Catalog, Pack};
 
 use super::{
-    Hosts, Placer, Request, Wanted, blank_service, features, name_of, state_without_services,
+    Hosts, Occasion, Placer, Request, Wanted, blank_service, features, name_of,
+    state_without_services,
 };
 use crate::{ClusterState, Service, Snapshot};
 
@@ -22,6 +23,7 @@ pub(crate) fn place_alone(
     let ignored = &mut Diagnostics::default();
     let request = Request {
         file,
+        occasion: Occasion::File,
         secrets: &BTreeMap::new(),
         catalog: &Catalog::default(),
         snapshot,
@@ -36,6 +38,6 @@ pub(crate) fn place_alone(
     let hosts = Hosts::resolve(&request, ignored);
     let mut service = blank_service(&wanted, snapshot.now_millis);
     features::choose_modules(&wanted, &mut service, ignored);
-    Placer::new(&hosts, request.last).place(&wanted, &mut service, ignored);
+    Placer::new(&request, &hosts).place(&wanted, &mut service, ignored);
     Some((state_without_services(&request, &hosts, ignored), service))
 }

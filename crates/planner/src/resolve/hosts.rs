@@ -80,6 +80,13 @@ impl Hosts {
                 (_, Some(inventory)) => &inventory.facts,
                 (_, None) => &snapshot.facts,
             };
+            let mut facts = entry.facts.over(facts);
+            if local {
+                // Its agent may be older than the server, whose machine it shares.
+                facts.platform = facts.platform.or_else(|| snapshot.facts.platform.clone());
+            } else if !snapshot.can_reach(&name) {
+                facts.platform = before.and_then(|before| before.facts.platform.clone());
+            }
             last_id += i64::from(before.is_none());
             listed.push(Host {
                 id: before.map_or(last_id, |host| host.id),
@@ -94,7 +101,7 @@ impl Hosts {
                 rack_id: *rack_ids.entry(rack).or_insert(next_rack_id),
                 groups: entry.groups.clone(),
                 tags: entry.tags.clone(),
-                facts: entry.facts.over(facts),
+                facts,
                 maintenance: entry.maintenance,
                 name,
             });

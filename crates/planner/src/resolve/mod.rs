@@ -1,11 +1,13 @@
 //! Decides the next state of a cluster from its file and its last state.
 
 pub(crate) mod alone;
+mod choice;
 mod commission;
 mod deletion;
 mod departures;
 mod dependencies;
 mod features;
+pub(crate) mod fit;
 mod groups;
 mod hosts;
 mod kerberos;
@@ -17,10 +19,12 @@ mod offers;
 mod packs;
 mod placement;
 pub(crate) mod recommend;
+mod refusals;
 mod resize;
 mod rules;
 mod runtime;
 mod settings;
+mod slot;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -41,8 +45,18 @@ use placement::Placer;
 use recommend::Recommender;
 pub(crate) use resize::is_resizable;
 
+/// Why a file is resolved.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    /// A user has handed it in.
+    File,
+    /// It is the last one, with edits made in it.
+    Edit,
+}
+
 struct Request<'a> {
     file: &'a ClusterFile,
+    occasion: Occasion,
     secrets: &'a BTreeMap<String, SecretValue>,
     catalog: &'a Catalog,
     snapshot: &'a Snapshot,
@@ -73,6 +87,7 @@ impl Wanted<'_> {
 /// The state leaves out services that have mistakes, so that the rest can still be checked.
 pub(crate) fn resolve(
     file: &ClusterFile,
+    occasion: Occasion,
     request: &PlanRequest,
     bundled: &Catalog,
     snapshot: &Snapshot,
@@ -83,6 +98,7 @@ pub(crate) fn resolve(
     let access = (request.kubernetes.clone()).filter(|_| file.kubernetes.is_some());
     let request = Request {
         file,
+        occasion,
         secrets: &request.secrets,
         catalog: &own_packs(file, &request.packs, diagnostics).before(bundled),
         snapshot,
@@ -102,7 +118,7 @@ pub(crate) fn resolve(
             .map(|wanted| (wanted.pack.digest, wanted.pack.clone())),
     );
 
-    let mut placer = Placer::new(&hosts, request.last);
+    let mut placer = Placer::new(&request, &hosts);
     for (wanted, dependencies) in dependencies::resolve(&request, &wanted, diagnostics) {
         let is_resolved = |chosen| state.locate(chosen, &state.name).is_some();
         let linked = dependencies
@@ -122,7 +138,7 @@ pub(crate) fn resolve(
         let placed = diagnostics
             .passes(|found| features::choose_modules(wanted, &mut service, found))
             && diagnostics.passes(|found| placer.place(wanted, &mut service, found))
-            && diagnostics.passes(|found| rules::check(wanted, &service, &state, found));
+            && diagnostics.passes(|found| rules::check(&placer, wanted, &service, &state, found));
         if placed {
             moves::pair(wanted, &hosts, &mut service, snapshot);
             departures::record(wanted, &mut service, snapshot);
@@ -147,7 +163,7 @@ pub(crate) fn resolve(
     }
     kerberos::resolve(&request, &mut state, &packs, diagnostics);
     data::dispose_as_declared(file, &mut state, snapshot, diagnostics);
-    offers::report_idle_newcomers(&request, &state, &packs, diagnostics);
+    offers::report_idle_newcomers(&placer, &wanted, &state, diagnostics);
     state.return_unseen(&packs);
     (state, packs)
 }

@@ -7,16 +7,20 @@ use howdah_model::{Diagnostics, HostName, Place, RoleType, Severity};
 use howdah_pack::{Criterion, PlacementRules, Precondition, Role, RoleGroup};
 
 use super::Wanted;
+use super::fit::Requirements;
 use super::groups::groups_of;
+use super::placement::Placer;
 use crate::{ClusterState, Service};
 
 pub(super) fn check(
+    placer: &Placer<'_>,
     wanted: &Wanted<'_>,
     service: &Service,
     state: &ClusterState,
     diagnostics: &mut Diagnostics,
 ) {
     let checker = Checker {
+        placer,
         wanted,
         service,
         state,
@@ -39,6 +43,7 @@ struct Breach {
 }
 
 struct Checker<'a> {
+    placer: &'a Placer<'a>,
     wanted: &'a Wanted<'a>,
     service: &'a Service,
     state: &'a ClusterState,
@@ -94,8 +99,9 @@ impl Checker<'_> {
         let breach = |criterion: &Criterion| {
             let asked = match criterion {
                 Criterion::Count(range) if !range.contains(hosts.len()) => range.to_string(),
-                Criterion::EachNode if hosts.len() < self.state.hosts.len() => {
-                    "one on every host".to_owned()
+                Criterion::EachNode if self.passes_over_a_host(role, group, &hosts) => {
+                    let which = role.requires.as_ref().map_or("", |_| " that fits");
+                    format!("one on every host{which}")
                 }
                 Criterion::SameNodesAs(leader) if hosts_of(leader) != hosts => {
                     format!("one beside each {leader}, and no other")
@@ -111,6 +117,30 @@ impl Checker<'_> {
             diagnostics,
             breach,
         );
+    }
+
+    /// A host that does not fit needs no instance, and in an edit nor does one that has come to.
+    fn passes_over_a_host(
+        &self,
+        role: &Role,
+        group: Option<&str>,
+        hosts: &BTreeSet<HostName>,
+    ) -> bool {
+        let Self { placer, wanted, .. } = *self;
+        let requirements = Requirements {
+            stated: None,
+            ..placer.requirements(wanted, role, group, self.service)
+        };
+        let may_wait = !requirements.is_empty() && placer.leaves_as_it_is(wanted, role);
+        let had_one = |host: &HostName| {
+            let mut earlier = wanted
+                .last
+                .iter()
+                .flat_map(|it| it.instances_of(&role.name));
+            earlier.any(|one| one.host == *host)
+        };
+        let mut others = (self.state.hosts.keys()).filter(|host| !hosts.contains(*host));
+        others.any(|host| placer.can_take(host, &requirements) && (!may_wait || had_one(host)))
     }
 
     fn check_group_count(&self, position: usize, kind: &RoleGroup, diagnostics: &mut Diagnostics) {

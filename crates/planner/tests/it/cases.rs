@@ -17,6 +17,10 @@
 //! | `export`, `client SID`, `stale` | Prints the exported file, the client's files, or the stale roles |
 //! | `secret NAME` | Sets what `{env: NAME}` stands for |
 //! | `change` | Applies its body, in JSON, as a change of topology |
+//! | `tag HOST`, `tag-group GROUP` | Makes its body, in JSON, the tags in the directory |
+//! | `machine HOST` | Lets a real host join, or report anew, with its body in JSON as its platform |
+//! | `capabilities HOST` | Prints each, with who says so |
+//! | `bundled` | Makes the bundled packs its own |
 //! | `away HOST`, `back HOST` | Takes a host out of reach, or brings it back |
 //! | `crash HOST ROLE`, `tamper HOST FILE` | Kills a role, or edits a file by hand |
 //! | `kubernetes`, `get KIND NAME` | Prints what Kubernetes holds, or one manifest |
@@ -144,6 +148,11 @@ impl Session {
             "version" => return vec![self.lab.upgrade_status(&sid())],
             "config" => return self.lab.config(&sid()),
             "change" => return self.carry_out(command, self.lab.change(&command.body)),
+            "tag" => self.lab.tag(command.argument(0), &command.body),
+            "tag-group" => self.lab.tag_group(command.argument(0), &command.body),
+            "machine" => self.lab.report(command.argument(0), &command.body),
+            "capabilities" => return self.lab.capabilities(command.argument(0)),
+            "bundled" => self.lab.add_bundled_packs(),
             "away" => self.lab.hosts.lose_contact(command.argument(0)),
             "back" => self.lab.hosts.regain_contact(command.argument(0)),
             "cat" => return self.cat(command),

@@ -2,7 +2,7 @@
 
 use howdah_model::Sid;
 use howdah_planner::{
-    ClusterState, Export, Reader, client_files, outdated_by_neighbours, plan_revert,
+    ClusterState, Export, Plan, Reader, client_files, outdated_by_neighbours, plan_revert,
 };
 use howdah_protocol::config::SettingKey;
 
@@ -37,8 +37,12 @@ impl Lab {
         };
         let file = bare.export();
         let planned = summary(bare.plan(&file));
+        // The export keeps a `where`, which gives the role to hosts that have come to fit.
+        let is_due = |plan: Plan| plan.warnings.iter().any(|it| it.code == "now-fits");
         assert!(
-            planned == ["No change"] || planned == summary(bare.change(NO_EDIT)),
+            planned == ["No change"]
+                || bare.change(NO_EDIT).is_ok_and(is_due)
+                || planned == summary(bare.change(NO_EDIT)),
             "the exported file plans {planned:#?}:\n{file}"
         );
     }

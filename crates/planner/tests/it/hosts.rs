@@ -32,6 +32,7 @@ pub(crate) fn facts() -> HostFacts {
         machine_name: "machine".to_owned(),
         num_cores: 2,
         mem_bytes: 8 << 30,
+        platform: serde_json::from_str(r#"{"os": "labos", "dataDiskKinds": ["ssd"]}"#).unwrap(),
         ..HostFacts::default()
     }
 }

@@ -28,6 +28,7 @@ impl Lab {
                 let hosts = Vec::from_iter(it.hosts.iter().map(|host| host.as_str()));
                 let note = if it.automatic { ", automatic" } else { "" };
                 lines.push(format!("{name} {}: {hosts:?}{note}", it.role.role_type));
+                lines.extend((it.refused.iter()).map(|(host, why)| format!("  not {host}: {why}")));
             }
             for it in service.items {
                 let values = Vec::from_iter(it.values.iter().map(|shown| &shown.value));

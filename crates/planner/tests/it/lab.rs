@@ -1,14 +1,15 @@
 //! A server in memory: it plans, stores and runs jobs for one cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use howdah_model::{Diagnostic, Digest, Sid};
+use howdah_model::{Diagnostic, Digest, HostName, Sid};
 use howdah_pack::{Catalog, Pack};
 use howdah_planner::{
-    CertificateFiles, CertificateRequest, Certifier, ClusterState, Content, LocalSite, Operation,
-    Order, Packs, Plan, Reader, Snapshot, Task, UserSettings, plan_edit, plan_file, plan_operation,
-    plan_topology, plan_upgrade,
+    CertificateFiles, CertificateRequest, Certifier, ClusterState, Content, LocalSite, Machine,
+    Operation, Order, Packs, Plan, Reader, Snapshot, Tags, Task, UserSettings, plan_edit,
+    plan_file, plan_operation, plan_topology, plan_upgrade,
 };
 use howdah_protocol::Bytes;
 use howdah_protocol::job::TaskSpec;
@@ -41,6 +42,8 @@ pub(crate) struct Lab {
     pub(crate) neighbours: Vec<ClusterState>,
     /// Whether it plans with no server, as `howdah render` does.
     pub(crate) offline: bool,
+    pub(crate) tags: Tags,
+    pub(crate) machines: BTreeMap<HostName, Machine>,
     pub(crate) overwrite: bool,
     pub(crate) no_restart: NoRestart,
     /// What users had set after each plan that changed it, by service.
@@ -69,6 +72,13 @@ impl Lab {
             _ => text.to_owned(),
         };
         pack.files.insert(file.to_owned(), Bytes::new(text));
+    }
+
+    pub(crate) fn add_bundled_packs(&mut self) {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../packs");
+        for pack in howdah_source::read_packs(&folder).unwrap().packs {
+            self.own_packs.insert(pack.origin.clone(), pack);
+        }
     }
 
     pub(crate) fn set_secret(&mut self, name: &str, text: &str) {
@@ -243,7 +253,7 @@ impl Lab {
             inventories: self.hosts.inventories.clone(),
             away: self.hosts.away.keys().cloned().collect(),
             holdings: self.hosts.kubernetes.holdings(self.state.as_ref()),
-            machines: Default::default(),
+            machines: self.machines.clone(),
             milestones: self.hosts.milestones.clone(),
             site: (!self.offline).then(|| LocalSite {
                 directory: "/lab".into(),
@@ -253,6 +263,9 @@ impl Lab {
             }),
             order: None,
             facts: hosts::facts(),
+            tags: self.tags.clone(),
+            project: "default".parse().ok(),
+            is_sample: false,
             allowed_outages: self.allowed_outages.clone(),
             now_millis: 1000 * (i64::from(self.jobs) + self.days * 24 * 3600),
             certifier: (!self.offline).then(|| Arc::new(Stamp(self.jobs)) as _),

@@ -1,5 +1,6 @@
 //! Tests of the planner, against hosts that exist only in memory.
 
+mod capabilities;
 mod cases;
 mod configuration;
 mod hosts;

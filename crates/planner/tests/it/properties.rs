@@ -181,7 +181,7 @@ fn ids(state: &ClusterState) -> Vec<(String, String)> {
     ids
 }
 
-fn seeded(cases: u32) -> Config {
+pub(crate) fn seeded(cases: u32) -> Config {
     Config {
         cases,
         rng_seed: RngSeed::Fixed(1),
@@ -350,12 +350,7 @@ proptest! {
 fn the_hadoop_example_converges_from_any_interruption() {
     let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let mut lab = Lab::default();
-    for pack in howdah_source::read_packs(&repository.join("packs"))
-        .unwrap()
-        .packs
-    {
-        lab.own_packs.insert(pack.origin.clone(), pack);
-    }
+    lab.add_bundled_packs();
     let example = std::fs::read_to_string(repository.join("examples/hadoop.yaml")).unwrap();
     let text = format!("{example}packs: [own]\n");
     let plan = lab.plan(&text).unwrap();

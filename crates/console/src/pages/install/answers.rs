@@ -71,7 +71,9 @@ impl Step {
         match found.code.as_str() {
             "mixed-hosts" | "foreign-host" | "foreign-role" | "no-agent" | "too-many-hosts"
             | "repeated-address" => Self::Hosts,
-            "placement" | "unknown-host" | "repeated-host" | "too-few-hosts" => Self::Placement,
+            "placement" | "unknown-host" | "repeated-host" | "too-few-hosts" | "unfit-host" => {
+                Self::Placement
+            }
             "repeated-service" | "repeated-global" => Self::Options,
             code if code.contains("dependency") || code.contains("module") => Self::Options,
             _ => Self::Settings,

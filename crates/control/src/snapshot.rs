@@ -151,7 +151,7 @@ struct Findings {
 }
 
 enum Visit {
-    Made(Inventory, Option<Machine>),
+    Made(Box<Inventory>, Option<Machine>),
     /// With why the host cannot be reached.
     Missed(Error),
 }
@@ -188,7 +188,7 @@ impl Survey<'_> {
             let member = self.state.and_then(|state| state.hosts.get(name));
             match (visit, member) {
                 (Ok(Visit::Made(inventory, machine)), _) => {
-                    findings.inventories.insert(name.clone(), inventory);
+                    findings.inventories.insert(name.clone(), *inventory);
                     (findings.machines).extend(machine.map(|machine| (name.clone(), machine)));
                 }
                 // It is given up, so whatever it holds stays there.
@@ -234,7 +234,7 @@ impl Survey<'_> {
             return Err(off_topic(host));
         };
         if enrolment.is_none() {
-            return Ok(Visit::Made(inventory, None));
+            return Ok(Visit::Made(inventory.into(), None));
         }
         let reported = link.machine.clone().ok_or_else(|| off_topic(host))?;
         let machine = Some(Machine {
@@ -242,7 +242,7 @@ impl Survey<'_> {
             root: reported.root,
             left_behind: self.left_on(host).await?,
         });
-        Ok(Visit::Made(inventory, machine))
+        Ok(Visit::Made(inventory.into(), machine))
     }
 
     /// The directories of a real host in which other clusters' data may still lie.

@@ -29,6 +29,8 @@ pub enum Action {
     Read,
     /// Start, stop and restart services; cancel, retry and skip in jobs.
     Operate,
+    /// Write tags, and the namespaces that define them.
+    Describe,
     /// Plan and apply.
     Change,
     ReadSecrets,
@@ -92,7 +94,7 @@ fn requirement(action: Action, resource: &Resource) -> Requirement<'_> {
         (Resource::User(user), Action::Read | Action::ManageAccess) => Requirement::Being(user),
         (Resource::Project(project) | Resource::Cluster { project, .. }, _) => match action {
             Action::Read => Requirement::Role(project, ProjectRole::Viewer),
-            Action::Operate => Requirement::Role(project, ProjectRole::Operator),
+            Action::Operate | Action::Describe => Requirement::Role(project, ProjectRole::Operator),
             Action::Change | Action::ReadSecrets | Action::ManageAccess => {
                 Requirement::Role(project, ProjectRole::Admin)
             }
@@ -122,6 +124,7 @@ impl fmt::Display for Action {
         formatter.write_str(match self {
             Self::Read => "read",
             Self::Operate => "operate",
+            Self::Describe => "write tags and definitions for",
             Self::Change => "change",
             Self::ReadSecrets => "read the secrets of",
             Self::ManagePacks => "add or remove packs on",

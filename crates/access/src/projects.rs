@@ -44,7 +44,7 @@ impl Access {
         self.project(principal, project).await
     }
 
-    /// Refused while it holds a cluster.
+    /// Refused while it holds a cluster or a private namespace.
     pub async fn delete_project(
         &self,
         principal: &Principal,

@@ -1,4 +1,7 @@
 //! The dictionary of capabilities, the directory of resources, and their index.
 
 pub mod dictionary;
+mod error;
 pub mod index;
+
+pub use error::{Error, Result};

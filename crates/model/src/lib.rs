@@ -26,7 +26,7 @@ pub use facts::{Cpu, Disk, FACT_KEYS, HostFacts, Platform};
 pub use health::{Health, SummaryPolicy};
 pub use names::{
     AlertId, ClusterName, GroupName, HostName, InvalidName, JobId, PackName, ProjectName,
-    ReceiverName, RoleId, RoleType, RuleName, Sid, SilenceId, TaskId, UserName,
+    ProviderName, ReceiverName, RoleId, RoleType, RuleName, Sid, SilenceId, TaskId, UserName,
 };
 pub use paths::paths_overlap;
 pub use place::{Place, Placed};

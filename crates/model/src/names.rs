@@ -106,6 +106,7 @@ name!(GroupName, "role group name", "-_.", 63);
 name!(ProjectName, "project name", "-_", 63);
 name!(UserName, "user name", "-_.@", 128);
 name!(RuleName, "rule name", "-_", 63);
+name!(ProviderName, "provider name", "-_", 63);
 name!(ReceiverName, "receiver name", "-_", 63);
 
 impl HostName {

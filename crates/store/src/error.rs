@@ -64,6 +64,11 @@ pub enum StoreError {
         project: ProjectName,
         cluster: ClusterName,
     },
+    #[error("project `{project}` still has the private namespace `{namespace}`")]
+    ProjectHasNamespace {
+        project: ProjectName,
+        namespace: String,
+    },
     #[error("the library has {0} packs, which is the limit: remove one first")]
     LibraryFull(i64),
     #[error("user `{user}` has {limit} tokens, which is the limit: revoke one first")]

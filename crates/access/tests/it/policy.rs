@@ -4,9 +4,10 @@ use howdah_protocol::account::ProjectRole;
 
 use crate::name;
 
-const ACTIONS: [Action; 8] = [
+const ACTIONS: [Action; 9] = [
     Read,
     Operate,
+    Describe,
     Change,
     ReadSecrets,
     ManagePacks,
@@ -34,10 +35,10 @@ fn cluster(project: &str) -> Resource {
 fn every_role_has_exactly_its_rights() {
     for (role, in_project) in [
         (ProjectRole::Viewer, &[Read][..]),
-        (ProjectRole::Operator, &[Read, Operate]),
+        (ProjectRole::Operator, &[Read, Operate, Describe]),
         (
             ProjectRole::Admin,
-            &[Read, Operate, Change, ReadSecrets, ManageAccess],
+            &[Read, Operate, Describe, Change, ReadSecrets, ManageAccess],
         ),
     ] {
         let member = ada(role);

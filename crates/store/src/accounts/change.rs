@@ -6,6 +6,7 @@ use sqlx::sqlite::SqliteQueryResult;
 use sqlx::{SqliteConnection, query, query_scalar};
 
 use crate::column::{Columns, word};
+use crate::dictionary::require_no_namespace;
 use crate::error::Fault;
 use crate::{Store, StoreError, audit, now};
 
@@ -155,6 +156,7 @@ async fn delete_project(
             cluster: cluster.parsed("name")?,
         }));
     }
+    require_no_namespace(connection, project).await?;
     let delete = query("DELETE FROM projects WHERE name = $1").bind(project.as_str());
     found(delete.execute(connection).await?, "project", project)
 }

@@ -1,10 +1,10 @@
 //! The programs that tests and checks need. Any that the machine lacks is installed
 //! under the target directory, which takes no root.
 
-use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Result, ensure};
 
@@ -14,7 +14,7 @@ use crate::shell::{Run as _, cargo, command, target_directory};
 pub(crate) struct Tool {
     /// Succeeds where the tool is installed and new enough.
     trial: &'static [&'static str],
-    /// conda-forge's, or after `deb:` the distribution's.
+    /// conda-forge's, or after `deb:` the distribution's, or after `pip:` several of Python's.
     package: &'static str,
 }
 
@@ -61,6 +61,12 @@ pub(crate) const NODE: Tool = Tool {
     ],
     package: "nodejs=22",
 };
+/// It needs [`PYTHON`] before it.
+pub(crate) const OPENSTACK_CLIENTS: Tool = Tool {
+    // The tests are of these very versions, so the machine's own never do.
+    trial: &["false"],
+    package: "pip:python-glanceclient==4.14.0 python-openstackclient==7.1.4 osc-lib==3.1.0 openstacksdk==4.0.1",
+};
 /// What `xtask/kubernetes.sh` looks for on the `PATH`.
 pub(crate) const KUBERNETES: &[Tool] = &[
     Tool {
@@ -102,15 +108,19 @@ impl Tools {
                 .read()
                 .is_err()
         }) {
-            directories.push(match tool.package.strip_prefix("deb:") {
-                Some(package) => installed("deb", package)?.join("usr/bin"),
-                None => installed("conda", tool.package)?.join("bin"),
+            directories.push(match tool.package.split_once(':') {
+                Some(("deb", package)) => installed("deb", package)?.join("usr/bin"),
+                Some(("pip", packages)) => Self::in_front(&directories)?.pip(packages)?,
+                _ => installed("conda", tool.package)?.join("bin"),
             });
         }
-        directories.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
-        Ok(Self {
-            path: env::join_paths(directories)?,
-        })
+        Self::in_front(&directories)
+    }
+
+    fn in_front(directories: &[PathBuf]) -> Result<Self> {
+        let usual = env::var_os("PATH").unwrap_or_default();
+        let path = env::join_paths(directories.iter().cloned().chain(env::split_paths(&usual)))?;
+        Ok(Self { path })
     }
 
     /// A `PATH` that has them all.
@@ -124,21 +134,32 @@ impl Tools {
         command
     }
 
-    /// In a virtual environment of its own. It needs [`PYTHON`].
+    /// It needs [`PYTHON`].
     pub(crate) fn sqlfluff(&self) -> Result<Command> {
-        let environment = directory_for(SQLFLUFF)?;
-        let program = environment.join("bin/sqlfluff");
-        if command(&program).arg("--version").read().is_err() {
-            eprintln!("Installing {SQLFLUFF}");
+        Ok(command(self.pip(SQLFLUFF)?.join("sqlfluff")))
+    }
+
+    /// The programs of a virtual environment that has just these packages, between spaces.
+    fn pip(&self, packages: &str) -> Result<PathBuf> {
+        let environment = directory_for(packages.split(' ').next().unwrap_or(packages))?;
+        let (programs, stamp) = (environment.join("bin"), environment.join("installed"));
+        let works = command(programs.join("pip"))
+            .arg("--version")
+            .read()
+            .is_ok();
+        if !works || fs::read_to_string(&stamp).ok().as_deref() != Some(packages) {
+            eprintln!("Installing {packages}");
             self.command("python3")
                 .args(["-m", "venv", "--clear"])
                 .arg(&environment)
                 .run()?;
-            command(environment.join("bin/pip"))
-                .args(["install", "--quiet", SQLFLUFF])
+            command(programs.join("pip"))
+                .args(["install", "--quiet"])
+                .args(packages.split(' '))
                 .run()?;
+            fs::write(stamp, packages)?;
         }
-        Ok(command(program))
+        Ok(programs)
     }
 }
 

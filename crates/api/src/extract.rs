@@ -10,6 +10,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use howdah_access::Principal;
 use howdah_control::Control;
+use howdah_protocol::dictionary::MAX_FILE_BYTES;
 use serde::de::DeserializeOwned;
 
 use crate::{Failure, MAX_BODY_BYTES, MAX_UPLOAD_BYTES};
@@ -97,13 +98,14 @@ impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
     }
 }
 
-fn refuse_body(status: StatusCode, why: String) -> Failure {
+pub(crate) fn refuse_body(status: StatusCode, why: String) -> Failure {
     match status {
         StatusCode::PAYLOAD_TOO_LARGE => Failure::new(
             "too-large",
             format!(
-                "the request's body is too large: the limit is {} MiB for a plan, a pack or a query of logs, and {} KiB for anything else",
+                "the request's body is too large: the limit is {} MiB for a plan, a pack, an import or a query of logs, {} MiB for a definition, and {} KiB for anything else",
                 MAX_UPLOAD_BYTES >> 20,
+                MAX_FILE_BYTES >> 20,
                 MAX_BODY_BYTES >> 10
             ),
         ),

@@ -1,8 +1,8 @@
 //! Problems as HTTP responses.
 
-use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use howdah_protocol::error::{ErrorBody, Problem};
 
 pub(crate) struct Failure(Box<Problem>);
@@ -25,7 +25,9 @@ impl IntoResponse for Failure {
         if status == StatusCode::INTERNAL_SERVER_ERROR {
             tracing::error!("{}", self.0);
         }
-        let mut response = (status, Json(ErrorBody { error: *self.0 })).into_response();
+        // The compatible APIs put the problem in their own words.
+        let problem = Extension((*self.0).clone());
+        let mut response = (status, problem, Json(ErrorBody { error: *self.0 })).into_response();
         if status == StatusCode::UNAUTHORIZED {
             response
                 .headers_mut()

@@ -8,13 +8,16 @@ mod clusters;
 mod config;
 mod data;
 mod diagnosis;
+mod dictionary;
 mod document;
 mod extract;
 mod failure;
+mod glance;
 mod hosts;
 mod installing;
 mod jobs;
 mod metrics;
+mod openstack;
 mod packs;
 mod services;
 mod sessions;
@@ -38,7 +41,7 @@ use crate::failure::Failure;
 pub use crate::tls::serve_tls;
 
 const PREFIX: &str = "/api/v1";
-/// For every request but a plan's or a pack's.
+/// For every request whose route sets no limit of its own.
 const MAX_BODY_BYTES: usize = 64 << 10;
 /// Room for the largest pack, in base64.
 const MAX_UPLOAD_BYTES: usize = 96 << 20;
@@ -63,7 +66,7 @@ pub async fn serve(
 fn router(control: Control) -> Router {
     let login_required = middleware::from_fn_with_state(control.clone(), extract::require_login);
     let closed = Router::from(user_routes())
-        .fallback(async || Failure::new("not-found", "there is no such route"))
+        .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(login_required);
     let with_own_checks = Router::from(open_routes())
@@ -72,9 +75,14 @@ fn router(control: Control) -> Router {
         .method_not_allowed_fallback(wrong_method);
     closed
         .merge(with_own_checks)
+        .nest_service(glance::PREFIX, glance::service(&control))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn(see_through))
         .with_state(control)
+}
+
+async fn no_route() -> Failure {
+    Failure::new("not-found", "there is no such route")
 }
 
 async fn wrong_method() -> Failure {
@@ -103,6 +111,7 @@ fn user_routes() -> Routes {
         metrics::routes(),
         alerts::routes(),
         diagnosis::routes(),
+        dictionary::routes(),
         accounts::routes(),
         document::routes(),
     ];

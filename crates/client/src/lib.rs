@@ -9,6 +9,7 @@ mod clusters;
 mod config;
 mod data;
 mod diagnosis;
+mod dictionary;
 mod error;
 mod hosts;
 mod installing;

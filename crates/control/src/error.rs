@@ -41,6 +41,18 @@ impl From<Problem> for Error {
     }
 }
 
+impl From<howdah_capabilities::Error> for Error {
+    fn from(error: howdah_capabilities::Error) -> Self {
+        use howdah_capabilities::Error::*;
+        match error {
+            Refused(problem) => Self::Refused(problem),
+            Access(error) => error.into(),
+            Store(error) => error.into(),
+            Vault(error) => error.into(),
+        }
+    }
+}
+
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let code = match &error {

@@ -54,6 +54,7 @@ use std::time::Duration;
 
 use howdah_access::{Access, Action, Operation, Principal, Resource, Vault};
 pub use howdah_agent::OWN_PROGRAM;
+pub use howdah_capabilities::dictionary::{Dictionary, Violation, Vocabulary};
 use howdah_engine::Engine;
 use howdah_monitor::Monitor;
 use howdah_pack::Catalog;
@@ -107,6 +108,7 @@ pub struct Config {
 #[derive(Clone)]
 pub struct Control {
     access: Access,
+    dictionary: Dictionary,
     engine: Engine,
     records: Arc<Records>,
     agents: Arc<Agents>,
@@ -131,6 +133,7 @@ impl Control {
         let store = Store::open(&config.database).await?;
         let access = Access::new(store.clone());
         access.bootstrap().await?;
+        let dictionary = Dictionary::open(store.clone(), vault.clone(), access.clone()).await?;
         let records = Arc::new(Records::new(store.clone(), vault));
         let fetcher = Arc::new(Fetcher::new(config.cache_directory, config.commands.fetch));
         let local = LocalHosts {
@@ -157,6 +160,7 @@ impl Control {
         engine.recover().await?;
         let control = Self {
             access,
+            dictionary,
             engine,
             records,
             agents,
@@ -186,6 +190,10 @@ impl Control {
 
     pub fn access(&self) -> &Access {
         &self.access
+    }
+
+    pub fn dictionary(&self) -> &Dictionary {
+        &self.dictionary
     }
 
     /// An administrator's token for whoever owns the server's files: `current`, if it still is one.

@@ -12,6 +12,7 @@ mod config;
 mod console;
 mod daemons;
 mod data;
+mod dictionary;
 mod doctor;
 mod down;
 mod drift;
@@ -136,6 +137,9 @@ pub(crate) enum Command {
     /// Write, check and manage packs
     #[command(subcommand)]
     Pack(pack::Pack),
+    /// Define the keys and tags that resources may have
+    #[command(subcommand)]
+    Dictionary(dictionary::Dictionary),
     /// Build the images of packs, and push them to a registry
     #[command(subcommand)]
     Image(image::Image),
@@ -193,6 +197,7 @@ impl Command {
             Self::Render(command) => command.run(terminal),
             Self::Bundle(command) => command.run(terminal),
             Self::Pack(command) => command.run(terminal),
+            Self::Dictionary(command) => command.run(terminal),
             Self::Image(command) => command.run(terminal),
             Self::Template(command) => command.run(terminal),
             Self::Schema(command) => command.run(terminal),

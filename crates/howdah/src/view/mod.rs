@@ -6,6 +6,7 @@ pub(crate) mod alert;
 pub(crate) mod bundle;
 pub(crate) mod config;
 pub(crate) mod data;
+pub(crate) mod dictionary;
 pub(crate) mod doctor;
 pub(crate) mod drift;
 pub(crate) mod enrolment;

@@ -3,6 +3,7 @@
 mod as_saved;
 mod authoring;
 mod bundled;
+mod clients;
 mod command_line;
 mod console;
 mod images;

@@ -178,17 +178,21 @@ pub(crate) fn in_repository(relative: &str) -> PathBuf {
         .join(relative)
 }
 
-/// The folder of real TDH packs. Without it a test says that it is skipped.
 pub(crate) fn tdh_packs() -> Option<PathBuf> {
+    test_data("tdh-packs")
+}
+
+/// A folder of other people's files. Without it a test says that it is skipped.
+pub(crate) fn test_data(name: &str) -> Option<PathBuf> {
     if let Some(data) = std::env::var_os("HOWDAH_TEST_DATA") {
-        let folder = Path::new(&data).join("tdh-packs").canonicalize();
-        return Some(folder.expect("HOWDAH_TEST_DATA holds tdh-packs"));
+        let folder = Path::new(&data).join(name).canonicalize();
+        return Some(folder.unwrap_or_else(|_| panic!("HOWDAH_TEST_DATA holds no {name}")));
     }
-    let beside = in_repository("../shared/data/tdh-packs").canonicalize();
+    let beside = in_repository("../shared/data").join(name).canonicalize();
     if beside.is_err() {
         // The test runner hides what `eprintln!` prints.
-        let note = b"skipped: no tdh-packs folder; set HOWDAH_TEST_DATA\n";
-        std::io::stderr().write_all(note).unwrap();
+        let note = format!("skipped: no {name} folder; set HOWDAH_TEST_DATA\n");
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
     }
     beside.ok()
 }

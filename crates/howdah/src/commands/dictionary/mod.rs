@@ -1,0 +1,113 @@
+//! `howdah dictionary`.
+
+mod provider;
+mod transfer;
+
+use clap::builder::NonEmptyStringValueParser;
+use howdah_client::Client;
+use howdah_model::{ProviderName, suggestion};
+use howdah_protocol::dictionary::{Namespace, NamespaceEdit, PartKind};
+
+use crate::terminal::Terminal;
+use crate::{Exit, Result, connect, view};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Dictionary {
+    /// List the namespaces that you may read
+    List {
+        /// Only those that apply to this type, such as Howdah::Host
+        #[arg(long, value_name = "TYPE")]
+        resource_type: Option<String>,
+        /// Only those of this provider
+        #[arg(long, value_name = "NAME")]
+        provider: Option<ProviderName>,
+    },
+    /// Show a namespace's keys, and what each allows
+    Show {
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
+        name: String,
+        /// Show the keys with this type's prefix
+        #[arg(long, value_name = "TYPE")]
+        resource_type: Option<String>,
+    },
+    /// Store definition files: all of them, or none
+    Import(transfer::Import),
+    /// Print or save namespaces as definition files
+    Export(transfer::Export),
+    /// Delete a namespace. Resources keep their values
+    Delete {
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
+        name: String,
+        /// Even if it is protected
+        #[arg(long)]
+        force: bool,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Take namespaces from a folder, a Glance or another Howdah
+    #[command(subcommand)]
+    Provider(provider::Provider),
+}
+
+impl Dictionary {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Exit> {
+        match self {
+            Self::List {
+                resource_type,
+                provider,
+            } => {
+                let mut namespaces = connect::to_running_server()?.namespaces()?;
+                namespaces.retain(|it| {
+                    (resource_type.iter()).all(|wanted| it.resource_types.contains(wanted))
+                        && provider.iter().all(|wanted| it.provider == *wanted)
+                });
+                terminal.result(&namespaces, &view::dictionary::namespaces(&namespaces))
+            }
+            Self::Show {
+                name,
+                resource_type,
+            } => {
+                let mut entry = connect::to_running_server()?.namespace(&name)?;
+                if let Some(resource_type) = resource_type {
+                    entry.definition = as_for(&entry.definition, &resource_type)?;
+                }
+                terminal.result(&entry, &view::dictionary::namespace(&entry))
+            }
+            Self::Import(command) => command.run(terminal),
+            Self::Export(command) => command.run(terminal),
+            Self::Delete { name, force, yes } => {
+                delete(&connect::to_running_server()?, &name, force, yes, terminal)
+            }
+            Self::Provider(command) => return command.run(terminal),
+        }?;
+        Ok(Exit::Done)
+    }
+}
+
+fn as_for(namespace: &Namespace, resource_type: &str) -> Result<Namespace> {
+    if namespace.association(resource_type).is_some() {
+        return Ok(namespace.for_resource_type(resource_type));
+    }
+    let types = namespace.associations.iter().map(|it| &it.name);
+    let problem = namespace.lacks(PartKind::Association, resource_type);
+    Err(problem.with_hint(suggestion(resource_type, types)))
+}
+
+fn delete(client: &Client, name: &str, force: bool, yes: bool, terminal: &Terminal) -> Result<()> {
+    let entry = client.namespace(name)?;
+    let is_protected = entry.definition.protected;
+    // Nobody is asked about what the server is going to refuse.
+    if entry.is_writable() && (force || !is_protected) {
+        terminal.confirm(&format!("deletes namespace {name}"), yes)?;
+    }
+    if force && is_protected {
+        let unprotected = Namespace {
+            protected: false,
+            ..entry.definition.without_parts()
+        };
+        client.edit_namespace(name, &[NamespaceEdit::Describe(Box::new(unprotected))])?;
+    }
+    client.delete_namespace(name)?;
+    terminal.done(format!("Deleted namespace {name}."))
+}

@@ -13,7 +13,7 @@ use howdah_protocol::data::Premises;
 use howdah_protocol::dialect::Dialect;
 use howdah_protocol::host::{Build, JoinRequest, JoinToken, NewJoinToken};
 use howdah_protocol::link::{
-    self, Answer, FromAgent, Hello, Inventory, Machine, Outcome, Question, ToAgent,
+    self, Answer, FromAgent, Hello, Inventory, Machine, Outcome, Question, RoleLog, ToAgent,
 };
 use howdah_protocol::measure::{BuiltIn, Measurements, Reading, RoleReadings};
 use howdah_protocol::preflight::Survey;
@@ -174,11 +174,19 @@ fn answer(question: Question, roles: &Roles) -> Result<Answer, String> {
             glibc: Some("2.36".to_owned()),
             java: None,
         }),
+        Question::RoleLog { request, .. } => Answer::RoleLog(RoleLog {
+            lines: Vec::from_iter((0..request.tail).map(log_line)),
+            cursor: String::new(),
+        }),
         Question::Ledger => Answer::Ledger(None),
         Question::KeepLedger(_) => Answer::Kept,
         Question::Time => Answer::Time(now()),
         _ => return Err("this agent is simulated".to_owned()),
     })
+}
+
+fn log_line(number: usize) -> String {
+    format!("2026-01-31 12:00:00,{number:03} INFO Block {number} is as good as stored")
 }
 
 fn readings(of_processes: bool) -> Vec<Reading> {

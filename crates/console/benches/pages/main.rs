@@ -1,12 +1,14 @@
 //! Times the pages of a cluster of 1,000 hosts. The server is real, from its database to its socket,
 //! and has deployed the cluster by a real job. The agents are simulated. A miss fails nothing.
 //!
-//! A number among the arguments is another number of hosts.
+//! A number among the arguments is another number of hosts, and `x5` another number of repeats.
+//! Any other word chooses the pages that have it in their path.
 
 mod agents;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -22,21 +24,27 @@ use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
 use tokio::net::{TcpListener, TcpStream};
 
 const HOSTS: u32 = 1000;
-const REPEATS: usize = 20;
+const REPEATS: NonZeroUsize = NonZeroUsize::new(20).unwrap();
 const TARGET: Duration = Duration::from_millis(100);
 const PAGES: &[&str] = &[
     "",
     "?page=20",
+    "/glance",
     "/hosts",
     "/hosts?q=node09",
     "/hosts/node0002",
     "/jobs",
     "/jobs/1",
     "/jobs/1/tasks",
+    "/jobs/1/tasks?q=node0002",
     "/jobs/1/log",
+    "/jobs/1/log?task=2",
+    "/jobs/1/retry?stage=1",
     "/services/store1",
     "/services/store1/roles",
+    "/services/store1/roles/5",
     "/services/store1/config",
+    "/services/store1/config?host=node0002",
     "/services/store1/setting?name=port",
     "/services/store1/history",
     "/services/store1/operations",
@@ -44,20 +52,34 @@ const PAGES: &[&str] = &[
     "/services/store1/security",
     "/services/store1/client",
     "/catalogue",
+    "/catalogue/STORE/1",
     "/install",
     "/add-host",
+    "/add-host/roles?cluster=large&host=extra",
     "/file",
     "/alerts",
     "/alerts/history",
+    "/alerts/diagnosis",
     "/alerts/rules",
+    "/alerts/rules/edit?cluster=large&name=disk-full",
     "/alerts/silences",
+    "/alerts/silences/add?cluster=large&for=1h",
     "/alerts/receivers",
+    "/alerts/receivers/set/webhook",
     "/logs",
+    "/logs?host=node0002",
     "/audit",
     "/audit?q=node0001",
-    // These ask every host, and run the planner.
+    // These ask every host.
+    "/logs?service=store1",
+    "/alerts/diagnosis?run=1",
+    // These run the planner too.
     "/services/store1/switch/restart",
+    "/services/store1/switch/restart?role=5",
+    "/services/store1/switch/stop",
+    "/install?step=options&pack=STORE",
     "/install?step=placement&pack=STORE",
+    "/install?step=settings&pack=STORE",
 ];
 
 const METAINFO: &str = "
@@ -69,9 +91,39 @@ roles:
 ";
 const ITEMS: &str = "[{name: port, recommendExpression: 9000, valueType: PORT}]";
 
+struct Options {
+    hosts: u32,
+    repeats: NonZeroUsize,
+    filters: Vec<String>,
+}
+
+impl Options {
+    fn of_arguments() -> Self {
+        let mut options = Self {
+            hosts: HOSTS,
+            repeats: REPEATS,
+            filters: Vec::new(),
+        };
+        // Cargo adds `--bench`.
+        for word in std::env::args().skip(1).filter(|word| word != "--bench") {
+            match (word.parse(), word.strip_prefix('x').map(str::parse)) {
+                (Ok(hosts), _) => options.hosts = hosts,
+                (_, Some(Ok(repeats))) => options.repeats = repeats,
+                _ => options.filters.push(word),
+            }
+        }
+        options
+    }
+
+    fn chooses(&self, page: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|word| page.contains(word))
+    }
+}
+
 #[tokio::main(worker_threads = 2)]
 async fn main() -> Result<()> {
-    let hosts = (std::env::args().find_map(|word| word.parse().ok())).unwrap_or(HOSTS);
+    let options = Options::of_arguments();
+    let (hosts, repeats) = (options.hosts, options.repeats.get());
     let home = tempfile::tempdir()?;
     let control = open(home.path()).await?;
     let token = control.owner_token(None).await?;
@@ -89,23 +141,24 @@ async fn main() -> Result<()> {
     tokio::spawn(axum::serve(listener, pages).into_future());
     let cookie = format!("howdah-session-{}=0.{}", address.port(), token.expose());
     println!(
-        "{:<44}{:>10}{:>10}{:>8}",
+        "{:<56}{:>10}{:>10}{:>8}",
         "Page", "median", "slowest", "KiB"
     );
     let plan = format!("/plans/{plan}");
-    for page in PAGES.iter().copied().chain([plan.as_str()]) {
+    let pages = PAGES.iter().copied().chain([plan.as_str()]);
+    for page in pages.filter(|page| options.chooses(page)) {
         let (mut times, mut bytes) = (Vec::new(), 0);
-        for _ in 0..REPEATS {
+        for _ in 0..repeats {
             let start = Instant::now();
             bytes = fetch(address, page, &cookie).await?;
             times.push(start.elapsed());
         }
         times.sort();
-        let (median, slowest) = (times[REPEATS / 2], times[REPEATS - 1]);
+        let (median, slowest) = (times[repeats / 2], times[repeats - 1]);
         let verdict = if slowest < TARGET { "met" } else { "MISSED" };
         let kib = bytes >> 10;
         println!(
-            "/console{page:<36.36}{median:>10.1?}{slowest:>10.1?}{kib:>8}  under {TARGET:?}: {verdict}"
+            "/console{page:<48}{median:>10.1?}{slowest:>10.1?}{kib:>8}  under {TARGET:?}: {verdict}"
         );
     }
     Ok(())

@@ -81,9 +81,9 @@ impl From<Digest> for String {
 
 impl fmt::Display for Digest {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .iter()
-            .try_for_each(|byte| write!(formatter, "{byte:02x}"))
+        let (halves, _) = self.0.as_chunks();
+        (halves.iter())
+            .try_for_each(|half| write!(formatter, "{:032x}", u128::from_be_bytes(*half)))
     }
 }
 

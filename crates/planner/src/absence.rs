@@ -3,6 +3,8 @@
 //! The one rule is applied twice: to the instances that a plan expects to serve, and to those
 //! that do serve when the job gets that far.
 
+use std::collections::BTreeSet;
+
 use howdah_model::{Placed, RoleId, Sid};
 use howdah_pack::Pack;
 use howdah_protocol::adoption::StrangerId;
@@ -30,6 +32,17 @@ pub struct Availability<'a> {
     pub down: Vec<&'a Instance>,
 }
 
+/// The instances of one role type and role group, counted once for all the turns of a restart.
+pub(crate) struct Peers<'a> {
+    state: &'a ClusterState,
+    is_quorum: bool,
+    replicas: Option<usize>,
+    /// Those that serve, and count.
+    serving: BTreeSet<RoleId>,
+    racks_serving: BTreeSet<Option<&'a String>>,
+    down: Vec<&'a Instance>,
+}
+
 impl Absence {
     pub(crate) fn of(service: &Service, instances: &[&Instance]) -> Self {
         Self {
@@ -42,46 +55,87 @@ impl Absence {
     /// Absent if none of its instances serves, so that nothing changes.
     pub fn availability<'a>(
         &self,
-        state: &ClusterState,
+        state: &'a ClusterState,
         service: &'a Service,
         pack: &Pack,
         serves: impl Fn(&Instance) -> bool,
     ) -> Option<Availability<'a>> {
         let goes = |instance: &&Instance| self.instances.contains(&instance.id);
         let first = (service.instances.iter().filter(goes)).find(|one| serves(one))?;
-        let role = pack.role(first.role_type.as_str())?;
-        let (going, others): (Vec<_>, Vec<_>) = service.peers_of(first).partition(goes);
-        let (mut serving, down): (Vec<_>, Vec<_>) = others.into_iter().partition(|one| serves(one));
+        let going = Vec::from_iter(service.peers_of(first).filter(goes));
+        Some(Peers::of(first, state, service, pack, serves)?.without(&going))
+    }
+}
+
+impl<'a> Peers<'a> {
+    pub(crate) fn of(
+        member: &Instance,
+        state: &'a ClusterState,
+        service: &'a Service,
+        pack: &Pack,
+        serves: impl Fn(&Instance) -> bool,
+    ) -> Option<Self> {
+        let role = pack.role(member.role_type.as_str())?;
+        let (mut serving, down): (Vec<_>, Vec<_>) =
+            service.peers_of(member).partition(|one| serves(one));
         // A decommissioned instance may hold nothing, but it still votes.
         serving.retain(|one| role.quorum || !one.commission.withdrawn);
+        Some(Self {
+            state,
+            is_quorum: role.quorum,
+            replicas: service.count(pack, role.redundancy.replicas.as_ref()),
+            serving: serving.iter().map(|one| one.id).collect(),
+            racks_serving: serving.iter().map(|one| rack_of(one, state)).collect(),
+            down,
+        })
+    }
+
+    /// While `going`, which are some of them, are down too.
+    pub(crate) fn without(&self, going: &[&Instance]) -> Availability<'a> {
+        let ids = BTreeSet::from_iter(going.iter().map(|one| one.id));
+        let down = Vec::from_iter(
+            self.down
+                .iter()
+                .copied()
+                .filter(|one| !ids.contains(&one.id)),
+        );
+        let serving = self.serving.len() - ids.intersection(&self.serving).count();
         let absent = going.len() + down.len();
 
         // Copies are spread over racks, so one rack never has them all.
-        let rack_of = |one: &&Instance| state.hosts.get(&one.host).map(|host| &host.rack);
-        let is_in_rack = |one: &&Instance| rack_of(one) == rack_of(&first);
-        let is_one_rack =
-            going.iter().chain(&down).all(is_in_rack) && !serving.iter().all(is_in_rack);
-        let (holds, effect) = match service.count(pack, role.redundancy.replicas.as_ref()) {
-            _ if serving.is_empty() => (false, ""),
-            _ if role.quorum && serving.len() <= absent => (false, ", which is no quorum"),
-            None if role.quorum => (true, ", which is a quorum"),
+        let is_one_rack = || {
+            let racks = going
+                .iter()
+                .chain(&down)
+                .map(|one| rack_of(one, self.state));
+            let racks = BTreeSet::from_iter(racks);
+            racks.len() == 1 && !self.racks_serving.is_subset(&racks)
+        };
+        let (holds, effect) = match self.replicas {
+            _ if serving == 0 => (false, ""),
+            _ if self.is_quorum && serving <= absent => (false, ", which is no quorum"),
+            None if self.is_quorum => (true, ", which is a quorum"),
             Some(copies) if absent < copies => (true, ", with a replica of all data"),
-            Some(2..) if is_one_rack => (true, ", with a replica of all data in another rack"),
+            Some(2..) if is_one_rack() => (true, ", with a replica of all data in another rack"),
             Some(_) => (false, ", so some data may have no replica"),
             None => (true, ""),
         };
-        let statement = match (serving.len(), serving.len() + absent) {
+        let statement = match (serving, serving + absent) {
             (_, 1) => "the only instance is down".to_owned(),
             (0, total) => format!("none of {total} serves"),
             (1, total) => format!("1 of {total} serves{effect}"),
             (count, total) => format!("{count} of {total} serve{effect}"),
         };
-        Some(Availability {
+        Availability {
             holds,
             statement,
             down,
-        })
+        }
     }
+}
+
+fn rack_of<'a>(instance: &Instance, state: &'a ClusterState) -> Option<&'a String> {
+    state.hosts.get(&instance.host).map(|host| &host.rack)
 }
 
 impl Service {

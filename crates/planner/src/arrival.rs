@@ -21,12 +21,12 @@ pub(crate) fn record(state: &mut ClusterState, packs: &Packs, snapshot: &Snapsho
         let rounds = ever.flat_map(Service::all_instances);
         let round = 1 + rounds.map(|old| old.arrival.round).max().unwrap_or(0);
 
-        let before = instances_before(service, snapshot);
-        let stays = |old: &&Instance| service.instances.iter().any(|next| next.id == old.id);
-        let mut leavers = Vec::from_iter(before.iter().filter(|old| !stays(old)));
+        let before = service_before(service, snapshot);
+        let mut leavers = Vec::from_iter(instances_before(service, snapshot));
+        leavers.retain(|old| service.instance(old.id).is_none());
         let deployed = is_deployed(service, &packs[&service.pack.digest], snapshot);
         for instance in &mut service.instances {
-            if let Some(old) = before.iter().find(|old| old.id == instance.id) {
+            if let Some(old) = before.and_then(|before| before.instance(instance.id)) {
                 instance.arrival = old.arrival;
                 continue;
             }
@@ -69,11 +69,13 @@ pub(crate) fn unwatched_roles<'a>(
         .filter(|role| !role.is_watched() && !service.has_pods_of(role))
 }
 
-/// Those of the last stored state.
+/// As the last stored state has it.
+pub(crate) fn service_before<'a>(service: &Service, snapshot: &'a Snapshot) -> Option<&'a Service> {
+    snapshot.state.as_ref()?.service(service.sid.as_str())
+}
+
 pub(crate) fn instances_before<'a>(service: &Service, snapshot: &'a Snapshot) -> &'a [Instance] {
-    let last = snapshot.state.as_ref();
-    last.and_then(|last| last.service(service.sid.as_str()))
-        .map_or(&[], |last| &last.instances)
+    service_before(service, snapshot).map_or(&[], |last| &last.instances)
 }
 
 /// The instances that the stages of a Scaleout or MoveRole job act on. A process whose pack says

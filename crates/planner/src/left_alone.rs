@@ -17,12 +17,12 @@ pub(crate) fn record(
     report_away_hosts(state, snapshot, places, diagnostics);
     for service in &mut state.services {
         let is_deployed = arrival::is_deployed(service, &packs[&service.pack.digest], snapshot);
-        let before = arrival::instances_before(service, snapshot);
+        let before = arrival::service_before(service, snapshot);
         for instance in &mut service.instances {
             let host = &instance.host;
             let in_maintenance = state.hosts[host].maintenance.is_some();
             instance.left_alone = in_maintenance || snapshot.away.contains(host);
-            let is_new = !is_deployed || before.iter().all(|old| old.id != instance.id);
+            let is_new = !is_deployed || before.and_then(|old| old.instance(instance.id)).is_none();
             if instance.left_alone && is_new {
                 let (code, condition, remedy) = match in_maintenance {
                     true => ("maintenance", "in maintenance", "end the maintenance"),

@@ -361,6 +361,14 @@ impl Service {
         Some(&excluding?.name)
     }
 
+    /// One of its present instances.
+    pub(crate) fn instance(&self, id: RoleId) -> Option<&Instance> {
+        // Only one that has moved or was adopted has another identity than its id.
+        let position = self.instances.binary_search_by_key(&id, Instance::identity);
+        let usual = position.ok().map(|position| &self.instances[position]);
+        (usual.into_iter().chain(&self.instances)).find(|one| one.id == id)
+    }
+
     pub(crate) fn instances_of(&self, role_type: &RoleType) -> impl Iterator<Item = &Instance> {
         self.instances
             .iter()
@@ -397,6 +405,16 @@ impl Service {
             Nodes::Rest => (1, usize::MAX),
         };
         self.instances_of(role_type).skip(skip).take(take)
+    }
+
+    /// Whether it is among the [`Self::chosen`] of its role.
+    pub(crate) fn is_chosen(&self, instance: &Instance, nodes: Nodes) -> bool {
+        let is_it = |one: &Instance| one.id == instance.id;
+        match nodes {
+            Nodes::Each => true,
+            Nodes::First => self.chosen(&instance.role_type, nodes).any(is_it),
+            Nodes::Rest => !self.instances_of(&instance.role_type).take(1).any(is_it),
+        }
     }
 
     /// Present and former instances.

@@ -11,11 +11,13 @@ use crate::{Instance, Service};
 
 impl<'a> Clashes<'a> {
     pub(super) fn check_links(&self, diagnostics: &mut Diagnostics) {
+        let instances = self.state.instances();
+        let placed = BTreeSet::from_iter(instances.map(|(service, one)| (service.id, &one.host)));
         for service in &self.state.services {
             let mut lacking = BTreeMap::<_, BTreeSet<_>>::new();
             for instance in &service.instances {
                 for owner in self.linked_by(instance) {
-                    if owner.instances.iter().all(|one| one.host != instance.host) {
+                    if !placed.contains(&(owner.id, &instance.host)) {
                         let hosts = lacking.entry(&owner.sid).or_default();
                         hosts.insert(instance.host.as_str());
                     }

@@ -22,7 +22,8 @@ pub fn client_files(
     instance: &Instance,
 ) -> Result<ClientFiles, String> {
     let (renderer, mut rendered) = (Renderer::new(state, packs, service), Rendered::default());
-    if let Some((_, fault)) = renderer.render(Extent::Jobs, &mut rendered).first() {
+    let faults = renderer.render_on(Some(&instance.host), Extent::Jobs, &mut rendered);
+    if let Some((_, fault)) = faults.first() {
         return Err(format!("{}: {}", fault.place, fault.message));
     }
     let on_host = (service.instances.iter()).filter(|other| other.host == instance.host);

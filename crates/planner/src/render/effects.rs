@@ -10,7 +10,7 @@ use howdah_protocol::task::Directive;
 
 use super::{Extent, Rendered, RenderedRole, Renderer};
 use crate::resolve::recommend::Recommender;
-use crate::{ClusterState, Packs, Snapshot};
+use crate::{ClusterState, Packs, Service, Snapshot};
 
 #[derive(Default, PartialEq)]
 pub(crate) struct Effect {
@@ -23,13 +23,34 @@ pub(crate) struct Effect {
     pub restarts: bool,
 }
 
-/// Of the roles on which it has any. Both states have the same services and instances.
+/// Of the roles on which it has any. The states differ only in settings, and in what they borrow.
 pub(crate) fn effects(
     last: &ClusterState,
     next: ClusterState,
     packs: &Packs,
 ) -> BTreeMap<RoleId, Effect> {
-    let [before, after] = [last.clone(), next].map(|state| render_after(last, state, packs));
+    let snapshot = Snapshot {
+        state: Some(last.clone()),
+        ..Snapshot::default()
+    };
+    let states = [last.clone(), next].map(|state| recommended(last, state, packs, &snapshot));
+    let [old, new] = &states;
+    let differs =
+        |service: &Service| old.service(service.sid.as_str()) != new.service(service.sid.as_str());
+    let is_concerned = |service: &Service| {
+        let mut seen = old.dependencies_of(service, packs).into_values();
+        differs(service) || old.borrowed != new.borrowed || seen.any(|it| differs(it.service))
+    };
+    let concerned = Vec::from_iter(old.services.iter().map(is_concerned));
+
+    // What fails to render is left out.
+    let [before, after] = states.each_ref().map(|state| {
+        let mut rendered = Rendered::default();
+        for (service, _) in state.services.iter().zip(&concerned).filter(|(_, it)| **it) {
+            Renderer::new(state, packs, service).render(Extent::Jobs, &mut rendered);
+        }
+        rendered
+    });
     let effect = |(id, old): (&RoleId, &RenderedRole)| {
         let effect = Effect::between(old, after.roles.get(id)?);
         (effect != Effect::default()).then_some((*id, effect))
@@ -37,13 +58,13 @@ pub(crate) fn effects(
     before.roles.iter().filter_map(effect).collect()
 }
 
-/// With the recommendations that would follow. What fails to render is left out.
-fn render_after(last: &ClusterState, mut state: ClusterState, packs: &Packs) -> Rendered {
-    let snapshot = &Snapshot {
-        state: Some(last.clone()),
-        ..Snapshot::default()
-    };
-    let mut rendered = Rendered::default();
+/// With the recommendations that would follow.
+fn recommended(
+    last: &ClusterState,
+    mut state: ClusterState,
+    packs: &Packs,
+    snapshot: &Snapshot,
+) -> ClusterState {
     for (position, old) in last.services.iter().enumerate() {
         let service = state.services[position].clone();
         let recommender = Recommender {
@@ -56,9 +77,8 @@ fn render_after(last: &ClusterState, mut state: ClusterState, packs: &Packs) -> 
         {
             state.services[position] = new;
         }
-        Renderer::new(&state, packs, &state.services[position]).render(Extent::Jobs, &mut rendered);
     }
-    rendered
+    state
 }
 
 impl Effect {

@@ -68,14 +68,21 @@ impl<'a> Renderer<'a> {
 
     /// Gives the faults, each with the host on which it arose.
     pub(crate) fn render(&self, extent: Extent, rendered: &mut Rendered) -> Vec<(HostName, Fault)> {
+        self.render_on(None, extent, rendered)
+    }
+
+    /// With a host, only the instances there.
+    pub(super) fn render_on(
+        &self,
+        host: Option<&HostName>,
+        extent: Extent,
+        rendered: &mut Rendered,
+    ) -> Vec<(HostName, Fault)> {
         let stages = extent.stages(self.pack, self.service);
         let mut all_faults = self.render_requests(&stages, rendered);
-        for context in self
-            .service
-            .instances
-            .iter()
-            .filter_map(|instance| self.context(instance))
-        {
+        let mut instances = Vec::from_iter(&self.service.instances);
+        instances.retain(|one| host.is_none_or(|host| *host == one.host));
+        for context in instances.iter().filter_map(|one| self.context(one)) {
             let mut faults = Vec::new();
             let role = self.render_role(&context, &stages, &mut rendered.contents, &mut faults);
             if extent == Extent::Everything {
@@ -88,7 +95,7 @@ impl<'a> Renderer<'a> {
                     .map(|fault| (context.host.name.clone(), fault)),
             );
         }
-        self.settle_shared_files(rendered);
+        self.settle_shared_files(&instances, rendered);
         all_faults
     }
 
@@ -115,8 +122,7 @@ impl<'a> Renderer<'a> {
                         *names.entry(operation).or_insert(true) &= stage.occasional;
                     }
                     Action::Run(run) if run.role_type == instance.role_type => {
-                        let mut chosen = self.service.chosen(&run.role_type, run.nodes);
-                        if chosen.any(|chosen| chosen.id == instance.id)
+                        if self.service.is_chosen(instance, run.nodes)
                             && let Some(directive) = or_note(context.run(run), faults)
                         {
                             runs.insert((stage.name.to_owned(), position), directive);
@@ -252,11 +258,13 @@ impl<'a> Renderer<'a> {
 
     /// Roles on one host can render one path differently. The last to write it decides for all,
     /// or every plan would write it back and forth.
-    fn settle_shared_files(&self, rendered: &mut Rendered) {
+    fn settle_shared_files(&self, instances: &[&Instance], rendered: &mut Rendered) {
         let in_order = || {
-            self.pack
-                .role_types()
-                .flat_map(|role_type| self.service.instances_of(role_type))
+            self.pack.role_types().flat_map(|role_type| {
+                instances
+                    .iter()
+                    .filter(move |one| one.role_type == *role_type)
+            })
         };
         let mut last = BTreeMap::new();
         for instance in in_order() {

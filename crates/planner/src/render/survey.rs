@@ -53,12 +53,8 @@ fn role_templates<'a>(context: &Context<'a>) -> impl Iterator<Item = &'a Inline>
         Action::Run(run) if run.role_type == role.name => Some(run),
         _ => None,
     });
-    let is_chosen = {
-        let (service, id) = (context.service, context.instance.id);
-        move |run: &&howdah_pack::Run| {
-            (service.chosen(&run.role_type, run.nodes)).any(|chosen| chosen.id == id)
-        }
-    };
+    let (service, instance) = (context.service, context.instance);
+    let is_chosen = move |run: &&howdah_pack::Run| service.is_chosen(instance, run.nodes);
     let hooks = (pack.jobs.hooks.iter()).filter(|hook| hook.role_type == role.name);
     (variables.map(|variable| &variable.value))
         .chain(&pack.client.path)

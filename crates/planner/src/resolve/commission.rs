@@ -58,8 +58,7 @@ pub(super) fn resolve(
         let role = wanted.pack.role(instance.role_type.as_str());
         role.is_some_and(|role| role.has_duty(Duty::Decommission))
     };
-    let before = wanted.last.map_or(&[][..], |last| &last.instances);
-    let was_present = |instance: &Instance| before.iter().any(|old| old.id == instance.id);
+    let was_present = |one: &Instance| wanted.last.and_then(|last| last.instance(one.id)).is_some();
 
     for leaver in &mut service.former_instances {
         let may_hold_data = snapshot.has_run(leaver) || snapshot.away.contains(&leaver.host);

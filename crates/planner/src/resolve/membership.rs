@@ -136,7 +136,7 @@ impl Change<'_> {
             one.commission.withdrawn && !last.is_commission_due(one, &snapshot.milestones)
         };
         let cannot_drain = |one: &&Instance| {
-            next.instances.iter().all(|stayer| stayer.id != one.id)
+            next.instance(one.id).is_none()
                 && (snapshot.has_run(one) || snapshot.away.contains(&one.host))
                 && !snapshot.is_ready(one)
                 && !is_drained(one)
@@ -227,7 +227,7 @@ impl Change<'_> {
     /// The data of a grouped instance belongs to its group.
     fn check_groups(&self, diagnostics: &mut Diagnostics) {
         for instance in self.next.instances_of(&self.role.name) {
-            let before = self.last.instances.iter().find(|old| old.id == instance.id);
+            let before = self.last.instance(instance.id);
             if let Some(old_group) = before.and_then(|old| old.group.as_ref())
                 && let Some(new_group) = instance.group.as_ref().filter(|group| *group != old_group)
             {

@@ -154,7 +154,7 @@ impl Mover<'_> {
 
     /// Whether it was a part of the service before any unfinished move.
     fn had_place(&self, instance: &Instance) -> bool {
-        let was_present = self.last.instances.iter().any(|old| old.id == instance.id);
+        let was_present = self.last.instance(instance.id).is_some();
         self.is_unfinished_source(instance)
             || was_present && !self.unfinished.contains_key(&instance.id)
     }

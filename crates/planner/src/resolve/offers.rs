@@ -1,6 +1,8 @@
 //! Offers a host that joins a cluster the roles that any host can take.
 
-use howdah_model::Diagnostics;
+use std::collections::HashSet;
+
+use howdah_model::{Diagnostics, HostName};
 
 use super::Request;
 use crate::{ClusterState, Packs};
@@ -23,18 +25,12 @@ pub(super) fn report_idle_newcomers(
     if offers.is_empty() {
         return;
     }
+    let carriers = state.instances().map(|(_, one)| &one.host);
+    let known_or_busy = request.last.hosts.keys().chain(carriers);
+    let known_or_busy: HashSet<_> = known_or_busy.map(HostName::folded).collect();
     for entry in &request.file.hosts {
         let name = &entry.name;
-        let is_new = !request
-            .last
-            .hosts
-            .keys()
-            .any(|known| known.matches(name.as_str()));
-        if is_new
-            && !state
-                .instances()
-                .any(|(_, one)| one.host.matches(name.as_str()))
-        {
+        if !known_or_busy.contains(&name.folded()) {
             let message = format!("the new host {} gets no role", name.value);
             diagnostics
                 .warning(&name.place, "idle-host", message)

@@ -41,6 +41,9 @@ impl<'a> Scheduler<'a> {
 
     /// With the peers of which no agent reports, because strangers still do their work.
     pub(super) fn absence(&self, service: &Service, going: &[&Instance]) -> Absence {
+        if self.snapshot.findings.is_empty() {
+            return Absence::of(service, going);
+        }
         let stranger = |one: &Instance| Some((one.id, self.stranger(service, one)?.id.clone()));
         let peers = going.iter().take(1).flat_map(|one| service.peers_of(one));
         Absence {

@@ -27,14 +27,17 @@ impl<'a> Scheduler<'a> {
     /// Refuses the plan, unless the user allows an outage of this role. The first risk of a role
     /// speaks for its others.
     pub(super) fn risk(&mut self, service: &Sid, role_type: &RoleType, message: String) {
-        let mut known = self.risks.iter();
-        if !known.any(|risk| (&risk.service, &risk.role_type) == (service, role_type)) {
+        if !self.is_at_risk(service, role_type) {
             self.risks.push(Risk {
                 service: service.clone(),
                 role_type: role_type.clone(),
                 message,
             });
         }
+    }
+
+    fn is_at_risk(&self, service: &Sid, role_type: &RoleType) -> bool {
+        (self.risks.iter()).any(|risk| (&risk.service, &risk.role_type) == (service, role_type))
     }
 
     pub(super) fn is_outage_allowed(&self, service: &Service, role_type: &RoleType) -> bool {
@@ -73,10 +76,10 @@ impl<'a> Scheduler<'a> {
         let Some(first) = going.first().filter(|_| !availability.holds) else {
             return;
         };
-        if !self.is_meant_to_stay_up(service, first) {
+        let (sid, role_type) = (&service.sid, &first.role_type);
+        if self.is_at_risk(sid, role_type) || !self.is_meant_to_stay_up(service, first) {
             return;
         }
-        let (sid, role_type) = (&service.sid, &first.role_type);
         let mut message = format!(
             "while {role_type} of {sid} restarts on {}, {}",
             hosts_of(going),

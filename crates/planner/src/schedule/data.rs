@@ -28,6 +28,9 @@ impl<'a> Scheduler<'a> {
 
     /// The time of a quarantine runs on, so nothing that could fail or last may come before this.
     pub(super) fn restore_data(&mut self, is_meant: impl Fn(&Sid) -> bool) {
+        if (self.snapshot.inventories.values()).all(|held| held.quarantine.is_empty()) {
+            return;
+        }
         let first = self.stages.len();
         self.act_on_data(DataAction::Restore, |this, estate, lot, neighbours| {
             let lot = lot.filter(|_| is_meant(&estate.service.sid))?;

@@ -69,8 +69,9 @@ impl<'a> Scheduler<'a> {
     }
 
     fn begins(&self, service: &'a Service, job: JobType) -> bool {
-        let before = arrival::instances_before(service, self.snapshot);
-        let is_new = |instance: &Instance| before.iter().all(|old| old.id != instance.id);
+        let before = arrival::service_before(service, self.snapshot);
+        let is_new =
+            |instance: &Instance| before.and_then(|old| old.instance(instance.id)).is_none();
         match job {
             JobType::Config => (self.subjects(service, job, Lifecycle::Config))
                 .any(|instance| self.needs_new_config(instance)),

@@ -32,7 +32,9 @@ impl<'a> Scheduler<'a> {
         for service in services {
             self.create_principals(service);
             let is_cut_off = |instance: &Instance| {
-                self.runs_with_other_keys(service, instance) || self.switches_tls(service, instance)
+                self.is_stale(instance)
+                    && (self.runs_with_other_keys(service, instance)
+                        || self.switches_tls(service, instance))
             };
             let mut instances = service.instances.iter().filter(|one| !one.left_alone);
             if instances.any(is_cut_off) || self.depends_on(service, &stopping) {
@@ -65,7 +67,7 @@ impl<'a> Scheduler<'a> {
         let inventory = self.snapshot.inventories.get(&instance.host);
         let held = inventory.and_then(|inventory| inventory.files.get(&path));
         let wanted = self.role(instance).files().find(|file| file.path == path);
-        self.is_stale(instance) && held.map(|file| file.written) != wanted.map(|file| file.content)
+        held.map(|file| file.written) != wanted.map(|file| file.content)
     }
 
     /// A certificate that is only replaced has the same authority, and needs no stop.
@@ -76,7 +78,7 @@ impl<'a> Scheduler<'a> {
         let mut held = inventory.into_iter().flat_map(|it| it.files.keys());
         let mut wanted = self.role(instance).files();
         let has_tls = held.any(|path| path.starts_with(&folder));
-        self.is_stale(instance) && has_tls != wanted.any(|file| file.path.starts_with(&folder))
+        has_tls != wanted.any(|file| file.path.starts_with(&folder))
     }
 
     fn create_principals(&mut self, service: &'a Service) {

@@ -3,7 +3,7 @@
 //! A turn is one task group. Who leads is known only while the job runs, so each turn begins by
 //! asking, and the engine postpones the leader's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use howdah_model::{RoleId, RoleType, SummaryPolicy};
 use howdah_pack::{Duty, TaskGroup};
@@ -13,7 +13,8 @@ use super::Scheduler;
 use super::availability::{AVAILABILITY, hosts_of};
 use super::groups::{Group, Tasks, gate, group, own_group, task, with_detail};
 use super::start::{Start, instances_of, tasks_of};
-use crate::{Absence, Instance, Service, Task, Work};
+use crate::absence::Peers;
+use crate::{Absence, Availability, Instance, Service, Task, Work};
 
 /// The steps of a turn, in order.
 #[derive(Clone, Copy)]
@@ -33,9 +34,21 @@ struct Roll<'r, 'a> {
     service: &'a Service,
     declared: &'r TaskGroup,
     serving: BTreeSet<RoleId>,
+    /// By role group.
+    peers: BTreeMap<&'a Option<String>, Peers<'a>>,
     has_several_turns: bool,
     /// A pack's checks cannot pass while old and new instances do not reach each other.
     is_split: bool,
+}
+
+impl<'a> Roll<'_, 'a> {
+    /// As [`Absence::availability`] gives it.
+    fn availability(&self, going: &[&Instance]) -> Option<Availability<'a>> {
+        let serving = going.iter().filter(|one| self.serving.contains(&one.id));
+        let group = &serving.min_by_key(|one| one.identity())?.group;
+        let going = Vec::from_iter(going.iter().copied().filter(|one| one.group == *group));
+        Some(self.peers.get(group)?.without(&going))
+    }
 }
 
 impl<'a> Scheduler<'a> {
@@ -58,10 +71,21 @@ impl<'a> Scheduler<'a> {
         if batches.is_empty() {
             return Vec::new();
         }
+        let serving = self.serving(service);
+        let members =
+            BTreeMap::from_iter(restarts.iter().map(|it| (&it.instance.group, it.instance)));
+        let peers = members.into_iter().filter_map(|(group, member)| {
+            let serves = |one: &Instance| serving.contains(&one.id);
+            Some((
+                group,
+                Peers::of(member, self.state, service, self.pack(service), serves)?,
+            ))
+        });
         let roll = Roll {
             service,
             declared,
-            serving: self.serving(service),
+            peers: peers.collect(),
+            serving,
             has_several_turns: batches.len() > 1,
             is_split: (service.instances.iter()).any(|one| self.moves_out_of_reach(service, one)),
         };
@@ -85,10 +109,9 @@ impl<'a> Scheduler<'a> {
         {
             return None;
         }
+        let going = BTreeSet::from_iter(going.iter().map(|one| one.id));
         let stays = |one: &&Instance| {
-            roll.serving.contains(&one.id)
-                && !one.left_alone
-                && going.iter().all(|other| other.id != one.id)
+            roll.serving.contains(&one.id) && !one.left_alone && !going.contains(&one.id)
         };
         let title = catch_up_title(&role.name);
         let others = service.instances_of(&role.name).filter(stays);
@@ -128,7 +151,7 @@ impl<'a> Scheduler<'a> {
     fn turn_of(&mut self, roll: &Roll<'_, 'a>, batch: &[Start<'a>]) -> Option<Group> {
         let (service, going) = (roll.service, instances_of(batch));
         let role_type = &going.first()?.role_type;
-        let availability = self.availability(service, &going, &roll.serving)?;
+        let availability = roll.availability(&going)?;
         self.rehearse_restart(service, &going, &availability);
 
         let is_rolling = self.pack(service).rolling_restart;

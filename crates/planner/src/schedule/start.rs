@@ -115,7 +115,7 @@ impl<'a> Scheduler<'a> {
         else {
             return false;
         };
-        let Some(old) = before.instances.iter().find(|old| old.id == instance.id) else {
+        let Some(old) = before.instance(instance.id) else {
             return false;
         };
         let is_moved = |(name, port): (&String, &u16)| {

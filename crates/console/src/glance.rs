@@ -31,7 +31,7 @@ impl Glance {
         let alerts = alerts.into_iter().filter(|alert| alert.muted.is_none());
         let clusters = control.clusters(user).await?.into_iter();
         Ok(Self {
-            services: control.status(user, None).await?.services,
+            services: control.service_statuses(user, None).await?,
             alerts: alerts.map(|alert| alert.severity).collect(),
             unfinished_jobs: clusters.filter_map(|it| it.unfinished_job).count(),
         })

@@ -11,6 +11,7 @@ use howdah_protocol::error::Problem;
 use howdah_protocol::link::{Answer, Question};
 use howdah_protocol::plan::PlanRequest;
 
+use crate::records::Cluster;
 use crate::snapshot::off_topic;
 use crate::{Control, Error, Result, blocking};
 
@@ -23,7 +24,7 @@ impl Control {
     ) -> Result<CompletedFile> {
         let (draft, catalog, hosts) = self.draft_of_file(principal, &request).await?;
         let hosts = Vec::from_iter(hosts.into_iter().map(|host| host.value));
-        let state = draft.cluster.map(|cluster| cluster.state);
+        let state = draft.cluster.map(Cluster::into_state);
         let mut snapshot =
             (self.snapshot_for(&draft.project, &draft.name, state, &hosts, None)).await?;
         let mut adoption =

@@ -13,6 +13,7 @@ use howdah_store::{ClusterChange, ClusterUpdate, NewHost, StoreError};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
+use crate::diffs::Diffs;
 use crate::drift::Replaced;
 use crate::records::Label;
 use crate::{Control, Error, Result};
@@ -26,6 +27,9 @@ pub(crate) struct StoredPlan<C = Change> {
     /// The revision of the cluster that it was planned against.
     pub revision: i64,
     pub outline: Plan,
+    /// Those of the outline's files.
+    #[serde(default)]
+    pub diffs: Diffs,
     #[serde(default)]
     pub note: Option<String>,
     #[serde(default)]
@@ -81,7 +85,7 @@ impl Control {
                 &Operation::new("plan.show", Action::Change, resource),
             )
             .await?;
-        Ok(stored.outline)
+        Ok(stored.diffs.put_back(stored.outline))
     }
 
     /// Refused if the cluster has changed since the plan was made. The note says why it is made.

@@ -29,7 +29,7 @@ impl Control {
             summaries.push(ClusterSummary {
                 unfinished_job: self.engine.unfinished_job(&state.name).await?,
                 local: state.is_local(),
-                name: state.name,
+                name: state.name.clone(),
                 project,
             });
         }
@@ -54,6 +54,19 @@ impl Control {
         Ok(status)
     }
 
+    /// The part of [`Self::status`] that is not about hosts.
+    pub async fn service_statuses(
+        &self,
+        principal: &Principal,
+        only: Option<&ClusterName>,
+    ) -> Result<Vec<ServiceStatus>> {
+        let mut services = Vec::new();
+        for Cluster { state, .. } in self.visible_clusters(principal, only).await? {
+            services.extend(self.statuses_of_services(&state).await?);
+        }
+        Ok(services)
+    }
+
     /// Fires when an agent comes, goes or reports on its roles. Pods and roll calls give no sign.
     pub fn health_changes(&self) -> watch::Receiver<()> {
         self.agents.news.subscribe()
@@ -63,6 +76,14 @@ impl Control {
         &self,
         state: &ClusterState,
     ) -> Result<(Vec<ServiceStatus>, Vec<HostStatus>)> {
+        let services = self.statuses_of_services(state).await?;
+        Ok((services, self.host_statuses(state).await?))
+    }
+
+    pub(crate) async fn statuses_of_services(
+        &self,
+        state: &ClusterState,
+    ) -> Result<Vec<ServiceStatus>> {
         let packs = self.records.packs(state).await?;
         let outdated = self.outdated_roles(state).await?;
         let milestones = self.records.store.milestones(&state.name).await?;
@@ -79,7 +100,7 @@ impl Control {
         }
         self.add_leavers(state, &packs, &milestones, &mut services)
             .await?;
-        Ok((services, self.host_statuses(state).await?))
+        Ok(services)
     }
 
     async fn host_statuses(&self, state: &ClusterState) -> Result<Vec<HostStatus>> {
@@ -116,7 +137,7 @@ impl Control {
         for copy in &state.borrowed {
             if let Some(neighbour) = self.records.cluster(&copy.name).await? {
                 packs.extend(self.records.packs(&neighbour.state).await?);
-                neighbours.push(neighbour.state);
+                neighbours.push(neighbour.into_state());
             }
         }
         let state = state.clone();

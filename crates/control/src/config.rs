@@ -1,6 +1,6 @@
 //! Reading and editing a service's configuration and dependencies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use howdah_access::{Action, Operation, Principal, authorize};
 use howdah_engine::MAX_PAGE;
@@ -61,7 +61,7 @@ impl Control {
             (version.changes).retain(|change| change.key.has_name_of(&key));
             (!version.changes.is_empty()).then_some(version)
         });
-        let status = self.status(principal, Some(&cluster.state.name)).await?;
+        let statuses = self.statuses_of_services(&cluster.state).await?;
         let (reader, state) = (reader(principal, &cluster), cluster.state);
         let explain = move || {
             let instance =
@@ -88,10 +88,13 @@ impl Control {
         };
         let mut found = blocking(explain).await??;
         for each in found.uses.iter_mut().filter(|each| each.restarts) {
-            let users = (status.services.iter()).filter(|service| service.name == each.service);
+            let users = statuses
+                .iter()
+                .filter(|service| service.name == each.service);
             let roles = users.flat_map(|service| &service.roles);
+            let hosts = BTreeSet::from_iter(&each.hosts);
             let stale = roles.filter(|role| {
-                role.stale && role.role_type == each.role_type && each.hosts.contains(&role.host)
+                role.stale && role.role_type == each.role_type && hosts.contains(&role.host)
             });
             each.stale = stale.map(|role| role.host.clone()).collect();
         }
@@ -118,7 +121,7 @@ impl Control {
             packs.insert(digest, self.records.pack(digest).await?);
         }
         let candidates = |wanted: &PackName| {
-            let clusters = neighbours.iter().map(|other| &other.state);
+            let clusters = neighbours.iter().map(|other| &*other.state);
             planner::candidates_for(wanted, &cluster.state.name, &service.sid, clusters, &packs)
         };
         let choice = |dependency: &Dependency| DependencyChoice {

@@ -133,7 +133,7 @@ impl Dispatcher {
     }
 
     async fn run_on_pods(&self, context: &TaskContext, mut task: PodTask) -> Result<Ending> {
-        let pods = self.runtimes.pods(&self.state(context).await?)?;
+        let pods = self.runtimes.pods(&*self.state(context).await?)?;
         if let Some(before) = task.before.take()
             && self.run_on_host(context, before).await? == Ending::Cancelled
         {
@@ -142,7 +142,7 @@ impl Dispatcher {
         Ok(pods.run(task, context).await?)
     }
 
-    pub(crate) async fn state(&self, context: &TaskContext) -> Result<ClusterState> {
+    pub(crate) async fn state(&self, context: &TaskContext) -> Result<Arc<ClusterState>> {
         let cluster = self.records.cluster(&context.cluster).await?;
         let gone = || Error::Internal(format!("there is no cluster {}", context.cluster));
         Ok(cluster.ok_or_else(gone)?.state)

@@ -88,8 +88,8 @@ impl Control {
         let mut drifted = Vec::new();
         for (path, file) in self.managed_files(&state.name, host).await? {
             // What a removed service has left among its data is no longer Howdah's to keep right.
-            let is_wanted = state.keeps_files_of(&file.service, host);
-            if file.has_drifted() && is_wanted && only.is_none_or(|sid| *sid == file.service) {
+            let is_wanted = || state.keeps_files_of(&file.service, host);
+            if file.has_drifted() && is_wanted() && only.is_none_or(|sid| *sid == file.service) {
                 // Someone may have typed a secret into it that Howdah does not know.
                 let accesses = file.left_access.iter().chain(&file.found_access);
                 let mode = accesses.fold(file.mode, |mode, access| mode & access.mode);

@@ -72,7 +72,7 @@ impl Control {
     ) -> Result<Proposal> {
         let (draft, installation) = self.installation(principal, request).await?;
         let hosts = hosts_of(&draft, &installation);
-        let state = draft.cluster.map(|cluster| cluster.state);
+        let state = draft.cluster.map(Cluster::into_state);
         let snapshot =
             (self.snapshot_for(&draft.project, &draft.name, state, &hosts, None)).await?;
         let (user, language) = (principal.user.clone(), language.to_owned());

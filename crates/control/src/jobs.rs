@@ -21,7 +21,7 @@ impl Control {
             .visible_clusters(principal, cluster)
             .await?
             .into_iter()
-            .map(|cluster| cluster.state.name)
+            .map(|cluster| cluster.state.name.clone())
             .collect();
         Ok(self.engine.jobs(&clusters, before, limit).await?)
     }
@@ -117,7 +117,7 @@ impl Control {
     /// Fails unless the user may see the job.
     async fn cluster_of(&self, principal: &Principal, id: JobId) -> Result<Resource> {
         let name = self.engine.summary(id).await?.cluster;
-        if let Some(record) = self.records.store.cluster(&name).await? {
+        if let Some(record) = self.records.cluster(&name).await? {
             let project = record.project;
             let cluster = Resource::Cluster { project, name };
             if self.may_see(principal, cluster.clone()).await {

@@ -15,6 +15,7 @@ mod clusters;
 mod config;
 mod copy;
 mod data;
+mod diffs;
 mod dispatch;
 mod doctor;
 mod drift;

@@ -24,7 +24,7 @@ impl Control {
         let mut found = Metrics::default();
         for Cluster { state, .. } in clusters {
             let query = MetricQuery {
-                cluster: Some(state.name),
+                cluster: Some(state.name.clone()),
                 ..query.clone()
             };
             if query.span.is_some() && !query.combined {
@@ -75,7 +75,7 @@ impl Control {
         let (cluster, service) = self.find_service(principal, name).await?;
         let pack = self.records.pack(service.pack.digest).await?;
         let query = MetricQuery {
-            cluster: Some(cluster.state.name),
+            cluster: Some(cluster.state.name.clone()),
             service: Some(service.sid),
             span: Some(span),
             ..MetricQuery::default()

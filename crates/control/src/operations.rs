@@ -137,7 +137,11 @@ impl Control {
     ) -> Result<planner::Plan> {
         let state = cluster.state.clone();
         let mut snapshot = self
-            .snapshot(&cluster.project, &state.name, Some(state.clone()))
+            .snapshot(
+                &cluster.project,
+                &state.name,
+                Some(cluster.clone().into_state()),
+            )
             .await?;
         snapshot.allowed_outages = allowed_outages;
         if let Some(sid) = operation.started() {

@@ -16,6 +16,7 @@ use howdah_protocol::runtime::KubernetesAccess;
 use howdah_store::PlanRecord;
 
 use crate::changes::{Change, StoredPlan};
+use crate::diffs::Diffs;
 use crate::drift::Replaced;
 use crate::records::{Cluster, Label};
 use crate::{Control, Error, Result, blank_snapshot, blocking};
@@ -196,7 +197,7 @@ impl Control {
         plan: impl FnOnce(&Snapshot) -> Planned + Send + 'static,
     ) -> Result<Plan> {
         let revision = cluster.as_ref().map_or(0, |cluster| cluster.revision);
-        let state = cluster.map(|cluster| cluster.state);
+        let state = cluster.map(Cluster::into_state);
         let names = Vec::from_iter(hosts.iter().map(|host| host.value.clone()));
         let mut snapshot = self
             .snapshot_for(&project, &name, state, &names, access)
@@ -227,7 +228,7 @@ impl Control {
         }
 
         let id = Digest::of(howdah_access::random_token().expose()).to_string()[..32].to_owned();
-        let outline = Plan {
+        let mut outline = Plan {
             id: Some(id.clone()),
             drift: self.drift_under(&plan, &snapshot).await?,
             ..plan.outline(snapshot.state.as_ref(), &replaced)
@@ -236,6 +237,7 @@ impl Control {
             project,
             revision,
             note,
+            diffs: Diffs::take_from(&mut outline),
             replaced: Replaced::by(&plan),
             change: (plan.changed || outline.absorbed_edits > 0).then(|| Change::new(title, plan)),
             outline,
@@ -254,7 +256,7 @@ impl Control {
                 sealed_body,
             })
             .await?;
-        Ok(stored.outline)
+        Ok(stored.diffs.put_back(stored.outline))
     }
 }
 

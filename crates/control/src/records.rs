@@ -24,14 +24,22 @@ pub(crate) struct Records {
     vault: Vault,
     parsed_packs: Mutex<Packs>,
     /// Health is read every second, and a large state takes long to open.
-    opened_clusters: Mutex<BTreeMap<ClusterName, Arc<Cluster>>>,
+    opened_clusters: Mutex<BTreeMap<ClusterName, Cluster>>,
 }
 
+/// Cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Cluster {
     pub project: ProjectName,
     pub revision: i64,
-    pub state: ClusterState,
+    pub state: Arc<ClusterState>,
+}
+
+impl Cluster {
+    /// A copy, for a plan to own.
+    pub(crate) fn into_state(self) -> ClusterState {
+        Arc::unwrap_or_clone(self.state)
+    }
 }
 
 /// A record opens only under the label it was sealed with, so none can be passed off as another.
@@ -99,30 +107,19 @@ impl Records {
         let Some((_, revision)) = revisions.find(|(known, _)| known == name) else {
             return Ok(None);
         };
-        let cluster = self.shared_cluster(name, revision).await?;
-        Ok(cluster.map(Arc::unwrap_or_clone))
+        self.cluster_at(name, revision).await
     }
 
     pub(crate) async fn clusters(&self) -> Result<Vec<Cluster>> {
-        let shared = self.shared_clusters().await?;
-        Ok(shared.into_iter().map(Arc::unwrap_or_clone).collect())
-    }
-
-    /// As current as [`Self::clusters`], and not copied.
-    pub(crate) async fn shared_clusters(&self) -> Result<Vec<Arc<Cluster>>> {
         let mut clusters = Vec::new();
         for (name, revision) in self.store.cluster_revisions().await? {
-            clusters.extend(self.shared_cluster(&name, revision).await?);
+            clusters.extend(self.cluster_at(&name, revision).await?);
         }
         Ok(clusters)
     }
 
     /// A cluster's revision rises with every change, and none is ever deleted.
-    async fn shared_cluster(
-        &self,
-        name: &ClusterName,
-        revision: i64,
-    ) -> Result<Option<Arc<Cluster>>> {
+    async fn cluster_at(&self, name: &ClusterName, revision: i64) -> Result<Option<Cluster>> {
         let opened = lock(&self.opened_clusters).get(name).cloned();
         if let Some(current) = opened.filter(|cluster| cluster.revision == revision) {
             return Ok(Some(current));
@@ -130,14 +127,14 @@ impl Records {
         let Some(record) = self.store.cluster(name).await? else {
             return Ok(None);
         };
-        let cluster = Arc::new(self.open_cluster(record)?);
+        let cluster = self.open_cluster(record)?;
         lock(&self.opened_clusters).insert(name.clone(), cluster.clone());
         Ok(Some(cluster))
     }
 
     fn open_cluster(&self, record: ClusterRecord) -> Result<Cluster> {
         Ok(Cluster {
-            state: self.open(Label::State(&record.name), &record.sealed_state)?,
+            state: Arc::new(self.open(Label::State(&record.name), &record.sealed_state)?),
             project: record.project,
             revision: record.revision,
         })

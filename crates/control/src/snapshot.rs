@@ -70,8 +70,8 @@ impl Control {
         for other in self.records.clusters().await? {
             if other.state.name != *name {
                 // A dependant sees its dependency's secrets, so both must be of one project.
-                neighbours.extend((other.project == *project).then(|| other.state.clone()));
-                others.push(other.state);
+                neighbours.extend((other.project == *project).then(|| other.clone().into_state()));
+                others.push(other.into_state());
             }
         }
         let survey = Survey {

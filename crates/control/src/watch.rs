@@ -2,7 +2,6 @@
 //! runs. This is no job: it changes nothing.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -40,7 +39,7 @@ impl Control {
     }
 
     async fn renew_watches(&self, watches: &mut Watches, period: Duration) -> Result<()> {
-        for cluster in self.records.shared_clusters().await? {
+        for cluster in self.records.clusters().await? {
             let (name, revision) = (cluster.state.name.clone(), cluster.revision);
             if (watches.get(&name)).is_none_or(|(known, _)| *known != revision) {
                 watches.insert(name, (revision, self.watch(cluster, period).await?));
@@ -49,7 +48,7 @@ impl Control {
         Ok(())
     }
 
-    async fn watch(&self, cluster: Arc<Cluster>, period: Duration) -> Result<JoinSet<()>> {
+    async fn watch(&self, cluster: Cluster, period: Duration) -> Result<JoinSet<()>> {
         let packs = self.records.packs(&cluster.state).await?;
         let (monitor, shared) = (self.monitor.clone(), cluster.clone());
         let mut list = blocking(move || {
@@ -96,7 +95,7 @@ impl Control {
         }
     }
 
-    async fn keep_calling(self, cluster: Arc<Cluster>, call: RollCall) {
+    async fn keep_calling(self, cluster: Cluster, call: RollCall) {
         let state = &cluster.state;
         let Some(service) = state.service(call.service.as_str()) else {
             return;

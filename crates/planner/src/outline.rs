@@ -206,7 +206,7 @@ impl Plan {
             change: change_of(edit.old.is_some(), edit.new.is_some()),
             host: edit.host.clone(),
             service: edit.service.clone(),
-            diff: diff.unwrap_or_default(),
+            diff: diff.unwrap_or_default().into(),
             path,
             note,
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
 use howdah_model::cluster_file::{ClusterFile, Maintenance, ServiceEntry};
 use howdah_model::{
@@ -372,7 +373,8 @@ pub struct FileChange {
     pub service: Sid,
     pub path: String,
     /// A unified diff with secrets masked. Empty when there is no text to show.
-    pub diff: String,
+    #[schema(value_type = String)]
+    pub diff: Arc<str>,
     /// What the diff cannot say, such as that the file was edited by hand.
     pub note: Option<String>,
 }

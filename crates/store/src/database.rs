@@ -23,6 +23,8 @@ const MIGRATIONS: &[&str] = &[
 pub const FORMAT_VERSION: u32 = MIGRATIONS.len() as u32;
 
 const READERS: u32 = 2;
+/// The rows that a connection's thread reads ahead. With few, it and its reader take turns to wait.
+const ROW_BUFFER: usize = 1024;
 /// Negative means KiB, for each connection. The kernel caches the file as well.
 const CACHE_SIZE: &str = "-512";
 /// The write-ahead log shrinks back to this many bytes after a large transaction.
@@ -48,6 +50,7 @@ impl Store {
         let options = SqliteConnectOptions::new()
             .filename(path)
             .foreign_keys(true)
+            .row_buffer_size(ROW_BUFFER)
             .pragma("cache_size", CACHE_SIZE);
         let writing = options
             .clone()

@@ -91,12 +91,8 @@ async fn offer_roles(visit: Visit, query: Fields) -> Reply<Page> {
 async fn roles_page(visit: &Visit, fields: &Fields, problem: Option<&Problem>) -> Reply<Page> {
     let (cluster, host) = (fields.require("cluster")?, fields.require("host")?);
     let mut offers = Vec::new();
-    for status in visit
-        .control
-        .status(&visit.user, Some(&cluster))
-        .await?
-        .services
-    {
+    let statuses = visit.control.service_statuses(&visit.user, Some(&cluster));
+    for status in statuses.await? {
         let service = Service::of(visit, status).await?;
         for (role, group) in service.slots() {
             let value = format!(

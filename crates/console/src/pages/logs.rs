@@ -54,7 +54,7 @@ async fn show(visit: Visit, fields: Fields) -> Reply<Page> {
         level: fields.parse("level")?,
         ..LogQuery::default()
     };
-    let services = visit.control.status(&visit.user, None).await?.services;
+    let services = visit.control.service_statuses(&visit.user, None).await?;
     query.tail =
         Some((MOST_LINES / count_roles(&services, &query).max(1)).max(LEAST_LINES_OF_A_ROLE));
     let is_search = query.search.is_some() || query.level.is_some();

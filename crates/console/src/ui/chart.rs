@@ -124,14 +124,13 @@ impl Series {
         Vec::from_iter(self.points.iter().map(reading)).join(";")
     }
 
-    fn path(&self, bounds: &Bounds) -> String {
-        // The last step makes a lone point visible.
-        String::from_iter(self.runs(bounds).iter().map(|(_, run)| format!("{run}h0")))
-    }
-
-    fn area(&self, bounds: &Bounds) -> String {
+    /// The paths of the line, and of the area below it.
+    fn paths(&self, bounds: &Bounds) -> (String, String) {
         let runs = self.runs(bounds).into_iter();
-        String::from_iter(runs.map(|(left, run)| format!("{run}V{SIDE}H{left:.0}z")))
+        // The line's last step makes a lone point visible.
+        let paths =
+            runs.map(|(left, run)| (format!("{run}h0"), format!("{run}V{SIDE}H{left:.0}z")));
+        paths.collect()
     }
 
     /// The line breaks where samples are missing, so that silence does not look like a trend. Each

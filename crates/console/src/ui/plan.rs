@@ -1,6 +1,7 @@
 //! A plan, for reading before it is applied.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use askama::Template;
 use howdah_model::cluster_file::ranges;
@@ -41,10 +42,18 @@ pub fn plan(plan: &Plan) -> Html {
 
 fn same_files(plan: &Plan) -> Vec<SameFile<'_>> {
     let mut groups: Vec<SameFile<'_>> = Vec::new();
+    // Hosts share a diff that is the same for them, and it may be long, so it is read only once.
+    let (mut numbers, mut by_address) = (HashMap::new(), HashMap::new());
     let mut positions = HashMap::new();
     for file in &plan.files {
         let path = plan.short_path(file);
-        let key = (file.change as u8, path, hunks(&file.diff), &file.note);
+        let diff = *by_address
+            .entry(Arc::as_ptr(&file.diff))
+            .or_insert_with(|| {
+                let next = numbers.len();
+                *numbers.entry(hunks(&file.diff)).or_insert(next)
+            });
+        let key = (file.change as u8, path, diff, &file.note);
         let position = *positions.entry(key).or_insert(groups.len());
         match groups.get_mut(position) {
             Some(group) => group.hosts.push(file.host.as_str()),

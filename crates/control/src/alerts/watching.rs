@@ -44,7 +44,7 @@ impl Control {
     async fn review_all(&self) -> Result<()> {
         let mut trackers = self.alerting.trackers.lock().await;
         let mut outcome = self.hire_couriers().await;
-        for cluster in self.records.shared_clusters().await? {
+        for cluster in self.records.clusters().await? {
             outcome = outcome.and(self.review(&mut trackers, &cluster.state).await);
         }
         outcome

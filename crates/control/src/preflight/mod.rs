@@ -29,25 +29,19 @@ impl Control {
         hosts: &[HostName],
     ) -> Result<Vec<HostReport>> {
         let clusters = self.records.clusters().await?;
+        let states = clusters.iter().map(|cluster| &*cluster.state);
+        let needs = BTreeMap::from_iter(states.flat_map(Needs::of_members));
+        let enrolments = self.records.store.enrolments().await?.into_iter();
+        let mut enrolments = BTreeMap::from_iter(enrolments.map(|it| (it.name.folded(), it)));
         let mut checks = Vec::new();
         for host in hosts {
             let operation = on_host("host.check", host);
             self.access.check(principal, &operation).await?;
-            let enrolment = self.real_host(host).await?;
-            let needs = clusters.iter().find_map(|cluster| {
-                let mut members = cluster.state.hosts.values();
-                let member = members.find(|member| member.name.matches(host.as_str()))?;
-                let roles = cluster.state.instances();
-                let roles = roles.filter(|(_, role)| role.host == member.name);
-                let roles = Vec::from_iter(roles);
-                let mut needs = Needs::of(member.address, roles.iter().copied());
-                // To its node's agent, a pod is a stranger.
-                for (_, role) in roles.iter().filter(|(_, role)| role.pod.is_some()) {
-                    (needs.ports)
-                        .retain(|at, _| role.endpoints.values().all(|own| *own != at.port()));
-                }
-                Some(needs.within(&cluster.state))
-            });
+            let enrolment = match enrolments.remove(&host.folded()) {
+                Some(enrolment) => enrolment,
+                None => self.real_host(host).await?,
+            };
+            let needs = needs.get(&host.folded()).cloned();
             let needs = needs.unwrap_or_else(|| Needs::of(enrolment.address, []));
             checks.push(self.examine(enrolment.name, needs));
         }
@@ -157,6 +151,23 @@ impl Needs {
             }
         }
         needs
+    }
+
+    /// Of each host of a cluster, by its folded name.
+    fn of_members(cluster: &ClusterState) -> impl Iterator<Item = (String, Self)> {
+        let mut by_host: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (service, role) in cluster.instances() {
+            by_host.entry(&role.host).or_default().push((service, role));
+        }
+        cluster.hosts.values().map(move |member| {
+            let roles = by_host.remove(&member.name).unwrap_or_default();
+            let mut needs = Self::of(member.address, roles.iter().copied());
+            // To its node's agent, a pod is a stranger.
+            for (_, role) in roles.iter().filter(|(_, role)| role.pod.is_some()) {
+                (needs.ports).retain(|at, _| role.endpoints.values().all(|own| *own != at.port()));
+            }
+            (member.name.folded(), needs.within(cluster))
+        })
     }
 
     fn within(self, cluster: &ClusterState) -> Self {

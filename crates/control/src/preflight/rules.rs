@@ -21,6 +21,7 @@ const LEAST_PROCESSES: u64 = 4096;
 const LEAST_GLIBC: &str = "2.17";
 
 /// What the roles in question need of their host.
+#[derive(Clone)]
 pub(super) struct Needs {
     pub address: IpAddr,
     /// With what each is for.

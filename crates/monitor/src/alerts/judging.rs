@@ -92,7 +92,9 @@ impl Observation<'_> {
                     judgement.breach(self.whole(), summary);
                 }
             }
-            Condition::Metric(condition) => self.find_excesses(rule, condition, &mut judgement),
+            Condition::Metric(condition) => {
+                self.find_excesses(rule, condition, hindsight, &mut judgement)
+            }
         }
         judgement
     }
@@ -196,9 +198,15 @@ impl Observation<'_> {
         }
     }
 
-    fn find_excesses(&self, rule: &AlertRule, wanted: &MetricCondition, judgement: &mut Judgement) {
+    fn find_excesses(
+        &self,
+        rule: &AlertRule,
+        wanted: &MetricCondition,
+        hindsight: &Hindsight,
+        judgement: &mut Judgement,
+    ) {
         judgement.unseen = self.expected_to_measure(rule, wanted);
-        let understated = self.understated(wanted);
+        let understated = self.understated(wanted, &hindsight.away);
         for series in (self.measure)(wanted) {
             let mut subject = series.subject;
             let is_in_scope = rule.service.is_none() || rule.service == subject.service;
@@ -240,12 +248,14 @@ impl Observation<'_> {
 
     /// The services, or `None` for the hosts, whose combined value may be too low only because a
     /// silent host's share is missing.
-    fn understated(&self, wanted: &MetricCondition) -> BTreeSet<Option<Sid>> {
-        if !wanted.combined || matches!(wanted.threshold, Threshold::Above(_)) {
+    fn understated(
+        &self,
+        wanted: &MetricCondition,
+        away: &BTreeSet<HostName>,
+    ) -> BTreeSet<Option<Sid>> {
+        if away.is_empty() || !wanted.combined || matches!(wanted.threshold, Threshold::Above(_)) {
             return BTreeSet::new();
         }
-        let away = self.hosts.iter().filter(|host| !host.connected);
-        let away = BTreeSet::from_iter(away.map(|host| &host.name));
         let shares = (self.measure)(&MetricCondition {
             combined: false,
             ..wanted.clone()

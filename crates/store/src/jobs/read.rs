@@ -209,7 +209,12 @@ async fn read_job(connection: &mut SqliteConnection, id: JobId) -> sqlx::Result<
         let stage = numbered(&mut stages, &row, "stage")?;
         stage.task_groups.push(read_group(&row)?);
     }
-    let rows = query("SELECT * FROM tasks WHERE job = $1 ORDER BY id").bind(id.0);
+    let rows = query(
+        "SELECT id, stage, task_group, compensates, title, host, state, step, attempts, message,
+             started_at, finished_at
+         FROM tasks WHERE job = $1 ORDER BY id",
+    )
+    .bind(id.0);
     for row in rows.fetch_all(connection).await? {
         let stage = numbered(&mut stages, &row, "stage")?;
         let group = numbered(&mut stage.task_groups, &row, "task_group")?;

@@ -110,9 +110,9 @@ impl FromRequestParts<Console> for Service {
         let details = visit.control.service_details(&visit.user, &name).await?;
         let all = visit
             .control
-            .status(&visit.user, Some(&details.cluster))
+            .service_statuses(&visit.user, Some(&details.cluster))
             .await?;
-        let status = all.services.into_iter().find(|it| it.name == name.sid);
+        let status = all.into_iter().find(|it| it.name == name.sid);
         let gone =
             || Failure::not_found(t("the service has just been removed", "该服务刚刚被移除"));
         Self::new(&visit, status.ok_or_else(gone)?, details).await

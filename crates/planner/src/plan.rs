@@ -405,12 +405,9 @@ fn complete(
         let begun = schedule.rounds.get(&service.sid).cloned();
         service.rounds.extend(begun.unwrap_or_default());
     }
-    let stores = snapshot
-        .state
-        .as_ref()
-        .is_none_or(|last| differs(last, &state));
+    let stores = || (snapshot.state.as_ref()).is_none_or(|last| differs(last, &state));
     Ok(Plan {
-        changed: stores || !schedule.stages.is_empty(),
+        changed: !schedule.stages.is_empty() || stores(),
         upgrades,
         state,
         packs,

@@ -8,7 +8,7 @@ mod moves;
 mod objects;
 mod premises;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::Path;
 
@@ -80,7 +80,7 @@ impl<'a> Clashes<'a> {
     }
 
     fn check_ports(&self, diagnostics: &mut Diagnostics) {
-        let mut owners = BTreeMap::new();
+        let mut owners = HashMap::new();
         // One report for each pair of items, however many hosts have both.
         let mut clashes: BTreeMap<_, Vec<&HostName>> = BTreeMap::new();
         for (service, instance) in self.state.instances() {

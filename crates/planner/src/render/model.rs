@@ -1,7 +1,7 @@
 //! The data model that templates see.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use howdah_ftl::{Hash, Value};
 use howdah_model::{PackName, RoleType, Sid};
@@ -14,6 +14,9 @@ use super::user::separate_user;
 use super::view::{View, texts};
 use crate::reach::Located;
 use crate::{At, ClusterState, Host, Instance, Packs, Service};
+
+/// Of an instance's folders below their host's root. A plan makes them many times over.
+const USUAL_PATH_BYTES: usize = 48;
 
 /// Which values a model shows.
 #[derive(Clone, Copy)]
@@ -82,17 +85,23 @@ impl Paths {
             .group
             .as_ref()
             .filter(|_| role.is_some_and(has_own));
-        let shared = |parent: &str| host.root.join(parent).join(service.sid.as_str());
         let user = role.and_then(|role| separate_user(host, pack, role));
-        let own = |parent| {
-            let dir = shared(parent).with_extension(user.unwrap_or_default());
-            group.map_or(dir.clone(), |group| dir.join(group))
+        let own = |parent: &str, leaf: Option<&str>| {
+            let mut dir = PathBuf::with_capacity(host.root.as_os_str().len() + USUAL_PATH_BYTES);
+            dir.extend([
+                &host.root,
+                Path::new(parent),
+                Path::new(service.sid.as_str()),
+            ]);
+            dir.set_extension(user.unwrap_or_default());
+            dir.extend(group.map(String::as_str).into_iter().chain(leaf));
+            dir
         };
         Self {
-            conf: own("etc").join("conf"),
-            data: own("var/lib"),
-            log: own("var/log"),
-            run: own("run"),
+            conf: own("etc", Some("conf")),
+            data: own("var/lib", None),
+            log: own("var/log", None),
+            run: own("run", None),
             software: host
                 .software_of(&service.sid)
                 .join(service.pack.version.as_str()),

@@ -148,7 +148,9 @@ impl Agents {
             if let Some(link) = presence.link {
                 return Ok(link);
             }
-            let state = state_of(&presence, self.local.store.enrolment(host).await?.as_ref());
+            // Boxed, since it is large and rarely needed, and every host may be waited for at once.
+            let enrolment = Box::pin(self.local.store.enrolment(host)).await?;
+            let state = state_of(&presence, enrolment.as_ref());
             if state != HostState::Away || Instant::now() >= deadline {
                 return Err(absence(host, state));
             }
@@ -200,6 +202,11 @@ impl Agents {
     /// Like [`Self::ask`], of a real host and for a user who waits.
     pub(crate) async fn ask_now(&self, host: &HostName, question: Question) -> Result<Answer> {
         put(question, host, || self.expect(host)).await
+    }
+
+    /// Like [`Self::ask_now`], of a host that has just answered, and so needs no trial.
+    pub(crate) async fn ask_next(&self, host: &HostName, question: Question) -> Result<Answer> {
+        put(question, host, || self.wait_for(host, BRIEF_ABSENCE)).await
     }
 
     /// Of a host of either kind, for a user who waits.

@@ -101,11 +101,11 @@ impl Runtimes {
     ) -> BTreeMap<RoleId, Heard> {
         let mut all = BTreeMap::new();
         for instance in &service.instances {
-            let place = place_of(service, instance);
-            let mut heard = self.processes.report(place.clone()).await;
+            let place = || place_of(service, instance);
+            let mut heard = self.processes.report(place()).await;
             if instance.pod.is_some() {
                 let of_pod = match self.of(state, service, instance) {
-                    Ok(pods) => pods.report(place).await,
+                    Ok(pods) => pods.report(place()).await,
                     Err(error) => Heard {
                         report: None,
                         silence: Some(error.to_string()),

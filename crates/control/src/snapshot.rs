@@ -227,7 +227,7 @@ impl Survey<'_> {
         };
         let answer = match enrolment {
             None => agents.ask(self.cluster, host, Question::Inventory).await?,
-            Some(_) => agents.ask_now(host, Question::Inventory).await?,
+            Some(_) => agents.ask_next(host, Question::Inventory).await?,
         };
         let Answer::Inventory(inventory) = answer else {
             return Err(off_topic(host));

@@ -122,7 +122,7 @@ impl Control {
             return Err(off_topic(host));
         };
         let asked = now();
-        let Answer::Time(time) = self.agents.ask_now(host, Question::Time).await? else {
+        let Answer::Time(time) = self.agents.ask_next(host, Question::Time).await? else {
             return Err(off_topic(host));
         };
         // The time that the answer took is never held against the host.

@@ -85,6 +85,7 @@ const PAGES: &[&str] = &[
 const METAINFO: &str = "
 name: STORE
 version: '1'
+rollingRestart: true
 roles:
 - {name: STORE_MASTER, command: [sleep, '1'], settleSeconds: 0}
 - {name: STORE_WORKER, command: [sleep, '1'], ports: {data: port}, settleSeconds: 0}

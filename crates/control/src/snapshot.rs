@@ -70,8 +70,8 @@ impl Control {
         for other in self.records.clusters().await? {
             if other.state.name != *name {
                 // A dependant sees its dependency's secrets, so both must be of one project.
-                neighbours.extend((other.project == *project).then(|| other.state.clone()));
-                others.push(other.state);
+                neighbours.extend((other.project == *project).then(|| other.clone().into_state()));
+                others.push(other.into_state());
             }
         }
         let survey = Survey {
@@ -228,7 +228,7 @@ impl Survey<'_> {
         };
         let answer = match enrolment {
             None => agents.ask(self.cluster, host, Question::Inventory).await?,
-            Some(_) => agents.ask_now(host, Question::Inventory).await?,
+            Some(_) => agents.ask_next(host, Question::Inventory).await?,
         };
         let Answer::Inventory(inventory) = answer else {
             return Err(off_topic(host));

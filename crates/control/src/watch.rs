@@ -2,7 +2,6 @@
 //! runs. This is no job: it changes nothing.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
@@ -76,7 +75,7 @@ impl Control {
     async fn renew_watches(&self, watches: &mut Watches, period: Duration) -> Result<()> {
         for (name, revision) in self.records.store.cluster_revisions().await? {
             let begin = async {
-                match self.records.shared_cluster(&name, revision).await? {
+                match self.records.cluster_at(&name, revision).await? {
                     Some(cluster) => self.watch(cluster, period).await,
                     None => Ok(JoinSet::new()),
                 }
@@ -87,7 +86,7 @@ impl Control {
         Ok(())
     }
 
-    async fn watch(&self, cluster: Arc<Cluster>, period: Duration) -> Result<JoinSet<()>> {
+    async fn watch(&self, cluster: Cluster, period: Duration) -> Result<JoinSet<()>> {
         let packs = self.records.packs(&cluster.state).await?;
         let (monitor, shared) = (self.monitor.clone(), cluster.clone());
         let mut list = blocking(move || {
@@ -134,7 +133,7 @@ impl Control {
         }
     }
 
-    async fn keep_calling(self, cluster: Arc<Cluster>, call: RollCall) {
+    async fn keep_calling(self, cluster: Cluster, call: RollCall) {
         let state = &cluster.state;
         let Some(service) = state.service(call.service.as_str()) else {
             return;

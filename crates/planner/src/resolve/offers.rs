@@ -1,5 +1,7 @@
 //! Offers a host that joins a cluster the workers' roles that it can take.
 
+use std::collections::HashSet;
+
 use howdah_model::{Diagnostics, HostName};
 
 use super::Wanted;
@@ -30,12 +32,12 @@ pub(super) fn report_idle_newcomers(
     if offers.is_empty() {
         return;
     }
+    let carriers = state.instances().map(|(_, one)| &one.host);
+    let known_or_busy = request.last.hosts.keys().chain(carriers);
+    let known_or_busy: HashSet<_> = known_or_busy.map(HostName::folded).collect();
     for entry in &request.file.hosts {
         let name = &entry.name;
-        let is_it = |other: &HostName| other.matches(name.as_str());
-        if request.last.hosts.keys().any(is_it)
-            || state.instances().any(|(_, one)| is_it(&one.host))
-        {
+        if known_or_busy.contains(&name.folded()) {
             continue;
         }
         let fitting = offers.iter().filter(|(_, it)| placer.can_take(name, it));

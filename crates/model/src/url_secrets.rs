@@ -22,7 +22,9 @@ impl<'a> UrlSecrets<'a> {
         let (place, query) = located.split_once('?').unwrap_or((located, ""));
         // A `/` in a password would otherwise pass for the end of a port.
         let login_end = match host_at {
-            0 if authority.contains(':') => place.rfind('@').unwrap_or(0),
+            0 if authority.contains(':') && !is_path_with_at(place) => {
+                place.rfind('@').unwrap_or(0)
+            }
             end => end,
         };
         let [login, query] = [&rest[..login_end], query].map(|it| (!it.is_empty()).then_some(it));
@@ -51,6 +53,13 @@ impl<'a> UrlSecrets<'a> {
     }
 }
 
+/// As in `host:8443/@team`.
+fn is_path_with_at(place: &str) -> bool {
+    let authority = place.split('/').next().unwrap_or(place);
+    let port = authority.rsplit(':').next().unwrap_or(authority);
+    port.parse::<u16>().is_ok() && place.matches('@').count() == place.matches("/@").count()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -66,6 +75,7 @@ mod tests {
             ("https://h:8443/x?as=a@b&sig=t", "https://h:8443/x?*"),
             ("https://a:b@h?t", "https://*@h?*"),
             ("https://h/@team/x#pack@1", "https://h/@team/x#pack@1"),
+            ("https://h:8443/@team/x", "https://h:8443/@team/x"),
             ("git@h:x.git", "git@h:x.git"),
             ("./which?packs", "./which?packs"),
         ] {

@@ -17,12 +17,13 @@ impl Dialect {
     /// Of an agent that names none.
     const FIRST: Self = Self(0);
     const SECOND: Self = Self(1);
-    pub const CURRENT: Self = Self(2);
+    const THIRD: Self = Self(2);
+    pub const CURRENT: Self = Self(3);
 
     pub fn can_answer(self, question: &Question) -> bool {
         let since = match question {
             // An earlier agent would ignore the patterns, and so seem to find too little.
-            Question::RoleLog { request, .. } if !request.patterns.is_empty() => Self::CURRENT,
+            Question::RoleLog { request, .. } if !request.patterns.is_empty() => Self::THIRD,
             Question::Inventory
             | Question::FindProgram(_)
             | Question::RoleLog { .. }
@@ -40,7 +41,7 @@ impl Dialect {
             | Question::Strangers(_)
             | Question::Runs(_)
             | Question::StrangersFile { .. } => Self::SECOND,
-            _ => Self::CURRENT,
+            Question::Measure(_) | Question::CallRoll(_) => Self::THIRD,
         };
         since <= self
     }
@@ -51,6 +52,8 @@ impl Dialect {
 
     fn that_brought(directive: &Directive) -> Self {
         match directive {
+            // An earlier agent would give up nothing, and report success.
+            Directive::QuarantineData(seizure) if seizure.forget_missing => Self::CURRENT,
             Directive::WriteFile(_)
             | Directive::RemoveFile { .. }
             | Directive::MakeDirs { .. }

@@ -1,7 +1,7 @@
 //! The providers in use, each with its last answer, and the catalogue that is made of those.
 //!
 //! A name belongs to the first provider that has it: the bundled one, the database, and then the
-//! others in order of name.
+//! others in order of name. Public namespaces go first, so that no project can hide one from all.
 
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
@@ -113,8 +113,12 @@ impl Sources {
         let mut list = lock(&self.list);
         change(&mut list);
         let mut catalogue = Catalogue::default();
-        for source in list.iter() {
-            (lock(&source.state).reading.entries()).for_each(|entry| catalogue.offer(entry));
+        for is_public in [true, false] {
+            for source in list.iter() {
+                (lock(&source.state).reading.entries())
+                    .filter(|entry| entry.definition.is_public() == is_public)
+                    .for_each(|entry| catalogue.offer(entry));
+            }
         }
         *lock(&self.catalogue) = Arc::new(catalogue);
     }

@@ -142,7 +142,15 @@ impl<'a> Parser<'a> {
             let message = "expected `!=`; to leave something out, put `-` before it";
             return Err(self.mistake(self.rest, message));
         }
-        Ok(Query::free_text(&head))
+        let words = Query::free_text(&head);
+        // Passing over `||` would turn "either" into "both".
+        if !is_quoted && words.conditions().is_empty() && head.contains(|sign| sign != '*') {
+            let message = format!(
+                "`{head}` is no word; between two conditions, write `OR` for either and a space for both"
+            );
+            return Err(self.mistake(start, message));
+        }
+        Ok(words)
     }
 
     fn likeness(&mut self, key: &str) -> Result<Query> {

@@ -64,6 +64,13 @@ impl Shortfall {
             lacks,
         }
     }
+
+    /// Whether two shortfalls of one host have a key in common, or are the same.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.needs == other.needs
+            || self.has.iter().any(|it| other.has.contains(it))
+            || self.lacks.iter().any(|it| other.lacks.contains(it))
+    }
 }
 
 /// As in "needs disk=ssd, has disk=hdd".

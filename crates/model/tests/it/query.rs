@@ -87,6 +87,7 @@ fn a_mistake_has_its_column_and_what_is_allowed() {
         ("!gpu", 1, "put `-` before it"),
         ("a (b OR c", 3, "never closed"),
         ("a) b", 2, "closes no"),
+        ("a=1 || a=2", 5, "write `OR`"),
         ("a OR", 5, "expected a word"),
         ("name=\"x", 6, "never closed"),
         ("cores~'>= x'", 7, "compares numbers"),

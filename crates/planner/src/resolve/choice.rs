@@ -186,22 +186,26 @@ impl<'a> Choice<'a> {
         !self.slot.occupied.contains(host) && self.unfit.get(host).is_none_or(is_let_on)
     }
 
-    /// Whether the file's `where` has gained a demand that the host fails.
+    /// Whether the file's `where` has gained a demand that the host fails, on a key on which it
+    /// did not fail already.
     fn is_evicted(&self, host: &HostName) -> bool {
         let Some(stated) = self.requirements.stated else {
             return false;
         };
-        if self.placer.request.occasion == Occasion::Edit {
+        // A service that comes back belongs where its data is.
+        let earlier = (self.placer.earlier_entry(&self.wanted.entry.sid))
+            .filter(|_| self.placer.request.occasion != Occasion::Edit);
+        let Some(earlier) = earlier else {
             return false;
-        }
-        let failed = |requirement| {
-            let verdict =
-                (self.placer.candidates()).verdict(host, &Requirements::only(requirement));
-            Vec::from_iter(verdict.shortfalls.into_iter().map(|it| it.needs))
         };
-        let earlier = (self.placer).earlier_where(&self.wanted.entry.sid, self.slot);
+        let failed = |requirement| {
+            let only = Requirements::only(requirement);
+            self.placer.candidates().verdict(host, &only).shortfalls
+        };
+        let assignment = earlier.assignment(&self.slot.role.name, self.slot.group);
+        let earlier = assignment.and_then(|it| it.requirement.as_ref());
         let failed_before = earlier.map(&failed).unwrap_or_default();
-        failed(stated).iter().any(|it| !failed_before.contains(it))
+        (failed(stated).iter()).any(|now| !failed_before.iter().any(|it| it.overlaps(now)))
     }
 
     /// Whether the role is to stay off hosts that have come to fit, since an edit is not about those.

@@ -3,8 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
-use howdah_model::cluster_file::ClusterFile;
-use howdah_model::requirement::Requirement;
+use howdah_model::cluster_file::{ClusterFile, ServiceEntry};
 use howdah_model::{Diagnostics, HostName, RoleId, RoleType, Sid};
 use howdah_pack::Role;
 
@@ -164,12 +163,11 @@ impl<'a> Placer<'a> {
         requirements.is_empty() || self.candidates().objection(host, requirements).is_none()
     }
 
-    /// What the file that was last applied says.
-    pub(super) fn earlier_where(&self, sid: &Sid, slot: &Slot<'_>) -> Option<&Requirement> {
+    /// In the file that was last applied.
+    pub(super) fn earlier_entry(&self, sid: &Sid) -> Option<&ServiceEntry> {
         let read = || self.request.last.declaration.edited_file();
         let file = self.earlier_file.get_or_init(read).as_ref()?;
-        let entry = file.services.iter().find(|it| it.sid.value == *sid)?;
-        (entry.assignment(&slot.role.name, slot.group)?.requirement).as_ref()
+        file.services.iter().find(|it| it.sid.value == *sid)
     }
 
     /// Whether this is an edit, and the role had been placed before it.

@@ -48,18 +48,18 @@ impl<'a> Scheduler<'a> {
     /// After all else, since a role that leaves may first have its data drained or copied.
     pub(super) fn quarantine_data(&mut self, forgets_missing: impl Fn(&Estate<'a>) -> bool) {
         self.act_on_data(DataAction::Delete, |this, estate, lot, neighbours| {
-            let disposal = estate.disposal.filter(|disposal| !disposal.erased)?;
+            let forget_missing = forgets_missing(estate);
+            // A disk can be lost with the quarantine on it, even while that is being erased.
+            let is_given_up = forget_missing
+                && lot.is_some_and(|lot| matches!(lot.phase, Phase::Held | Phase::Erasing));
+            let disposal = (estate.disposal).filter(|disposal| !disposal.erased || is_given_up)?;
             if !this.focus.covers(&estate.service.sid)
                 || (estate.users(neighbours)).any(|one| this.still_hands_over(one.id))
             {
                 return None;
             }
-            let forget_missing = forgets_missing(estate);
             let is_due = |lot: &Lot| {
-                lot.asked_at != disposal.asked_at
-                    || lot.phase == Phase::Entering
-                    // A disk can be lost with the quarantine on it.
-                    || lot.phase == Phase::Held && forget_missing
+                lot.asked_at != disposal.asked_at || lot.phase == Phase::Entering || is_given_up
             };
             lot.is_none_or(is_due).then(|| {
                 Directive::QuarantineData(Seizure {

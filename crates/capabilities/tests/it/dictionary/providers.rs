@@ -163,6 +163,18 @@ async fn a_name_belongs_to_the_first_provider_that_has_it() {
 }
 
 #[tokio::test]
+async fn no_project_hides_a_public_namespace() {
+    let server = Server::new().await;
+    let private = json!({"namespace": "N"});
+    let owner = operator("default");
+    server.import(&owner, &[private], false).await.unwrap();
+    let (_folder, settings) = folder_of(&[public("N")]);
+    server.add("a", settings).await.unwrap();
+    let seen = server.dictionary.namespace(&operator("other"), "N");
+    assert_eq!(seen.unwrap().provider.as_str(), "a");
+}
+
+#[tokio::test]
 async fn a_folder_is_followed_and_a_bad_file_hides_no_other() {
     let server = Server::new().await;
     let (folder, settings) = folder_of(&[public("A"), json!({"namespace": "B", "owner": "ours"})]);

@@ -248,18 +248,76 @@ on("input", "form[data-instant]", (/** @type {HTMLFormElement} */ form) => {
   }, TYPING_PAUSE);
 });
 
-on("submit", "form[method=post]", (form, /** @type {SubmitEvent} */ event) => {
-  if (form.querySelector("[aria-busy]")) event.preventDefault();
+on("change", "select[data-submits]", (select) => select.form.requestSubmit());
+
+on("submit", "form[method=post]", (/** @type {HTMLFormElement} */ form, /** @type {SubmitEvent} */ event) => {
+  // A number's input sends nothing at all for what is no number.
+  const unreadable = [...form.querySelectorAll("input")].find((input) => input.validity.badInput);
+  unreadable?.reportValidity();
+  if (unreadable || form.querySelector("[aria-busy]")) event.preventDefault();
   else event.submitter?.setAttribute("aria-busy", "true");
 });
 
-/** @param {HTMLInputElement} field */
-const isEdited = (field) =>
-  field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
+/** @param {HTMLInputElement | HTMLSelectElement} field */
+function isEdited(field) {
+  if (field instanceof HTMLSelectElement) {
+    return field.selectedIndex !== Math.max(0, [...field.options].findIndex((it) => it.defaultSelected));
+  }
+  return field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
+}
 
 on("input", "[data-guarded] > *", (/** @type {HTMLElement} */ row) => {
-  const fields = /** @type {HTMLInputElement[]} */ (all("input, textarea", row));
+  const fields = /** @type {HTMLInputElement[]} */ (all("input, textarea, select", row));
   row.classList.toggle("edited", fields.some(isEdited));
+});
+
+/**
+ * Hides the parts that lack a word. A word may also be in the name of any part around them.
+ * @param {HTMLElement} part
+ * @param {string[]} words
+ * @returns {boolean} whether it is still in sight
+ */
+function sift(part, words) {
+  const inner = all("[data-sifted]", part).filter((it) => it.parentElement?.closest("[data-sifted]") === part);
+  const text = ((inner.length ? part.dataset.sifted : part.textContent) ?? "").toLowerCase();
+  const missing = words.filter((word) => !text.includes(word));
+  const shown = inner.filter((it) => sift(it, missing));
+  part.hidden = missing.length > 0 && !shown.length && !part.classList.contains("edited");
+  if (part instanceof HTMLDetailsElement) part.open = words.length > 0 || !!part.querySelector(".edited");
+  return !part.hidden;
+}
+
+on("input", "[data-sieve]", (/** @type {HTMLInputElement} */ sieve) => {
+  const words = sieve.value.toLowerCase().split(/\s+/).filter(Boolean);
+  for (const part of all(`#${sieve.dataset.sieve} > [data-sifted]`)) sift(part, words);
+});
+on("keydown", "[data-sieve]", (_, event) => event.key === "Enter" && event.preventDefault());
+
+/**
+ * @param {File} file
+ * @returns {Promise<string>} its text, which is UTF-8 unless it starts as UTF-16 does
+ */
+async function textOf(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const [isLittle, isBig] = [bytes[0] === 0xff || bytes[1] === 0, bytes[0] === 0xfe || bytes[0] === 0];
+  const encoding = isLittle ? "utf-16le" : isBig ? "utf-16be" : "utf-8";
+  return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+}
+
+// Each chosen file goes into a copy of the last text area, where it can be put right.
+on("change", "[data-read]", async (/** @type {HTMLInputElement} */ chooser) => {
+  const model = /** @type {HTMLElement} */ (chooser.closest(".files")?.lastElementChild);
+  chooser.setCustomValidity("");
+  for (const file of chooser.files ?? []) {
+    const text = await textOf(file).catch(() => chooser.setCustomValidity(`${file.name} ${chooser.dataset.read}`));
+    if (text === undefined) continue;
+    const copy = /** @type {HTMLElement} */ (model.cloneNode(true));
+    const [name, area] = /** @type {HTMLInputElement[]} */ (all("input, textarea", copy));
+    name.value = area.ariaLabel = all("span", copy)[0].textContent = file.name;
+    area.value = text;
+    model.before(copy);
+  }
+  if (chooser.reportValidity()) chooser.value = "";
 });
 
 // A search or another page of the list would drop what has been typed.
@@ -290,18 +348,18 @@ on("click", "[data-copy]", async (/** @type {HTMLElement} */ button) => {
   }
 });
 
-// Keys: `/` goes to the search, and `g` and a letter to a section.
+// Keys: `/` goes to the search, `f` to the page's own filter, and `g` and a letter to a section.
 
 let previousKey = "";
 on("keydown", "body", (_, /** @type {KeyboardEvent} */ event) => {
   const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-  const [search] = all("input[type=search]");
-  if (event.key === "/" && search) {
-    event.preventDefault();
-    search.focus();
-  } else if (previousKey === "g") {
+  const box = { "/": all("[data-finder]").at(-1), f: all("main input[type=search]")[0] }[event.key];
+  if (previousKey === "g" && event.key !== "/") {
     all("[data-key]").find((link) => link.dataset.key === event.key)?.click();
+  } else if (box) {
+    event.preventDefault();
+    box.focus();
   }
   previousKey = event.key;
 });

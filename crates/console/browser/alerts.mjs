@@ -59,7 +59,7 @@ await browse(async (page) => {
   await expectFlawless("The log of TALKER on b cannot be read");
   appendFileSync("said", "a later line\n");
   await page.locator("#lines").getByText("a later line").waitFor();
-  await page.getByRole("searchbox").fill("<IMG");
+  await page.locator("main").getByRole("searchbox").fill("<IMG");
   await press("Show");
   await page.locator("#lines .bad mark").getByText("<img").waitFor();
   assert.deepEqual(await page.locator("#lines > div").allTextContents(), [`a TALKER ERROR ${markup}`]);

@@ -12,7 +12,10 @@ const NAMES_IN_PATHS = [
   [/\/\d+(?=\/|$)/g, "/one"],
 ];
 /** These narrow a page, and do not make it another. */
-const FILTERS = ["before", "cluster", "host", "next", "page", "q", "role", "service", "show", "span"];
+const FILTERS = [
+  ["before", "cluster", "host", "next", "page", "q", "role", "service", "show", "sort", "span"],
+  ["namespace", "object", "part", "resource"],
+].flat();
 
 /**
  * A name that all pages of one kind share, such as `job-log-task`.
@@ -56,6 +59,7 @@ export async function* crawl(page, seeds = []) {
 /** The pages that only forms lead to. */
 export const BEHIND_FORMS = [
   "/console/alerts/diagnosis?run=1",
+  "/console/search",
   ...["hosts", "options", "placement", "settings"].map(
     (step) => `/console/install?cluster=(new)&newCluster=new&hosts=new[1-3]&pack=ZOOKEEPER&step=${step}`,
   ),

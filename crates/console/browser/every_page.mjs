@@ -20,6 +20,11 @@ await browse(async (page) => {
     plan,
     `/console/hosts?q=${asked}`,
     "/console/hosts/a",
+    "/console/search?q=type:host",
+    "/console/tags?resource=host/a",
+    "/console/resource?resource=cluster/demo",
+    `/console/dictionary/namespace?namespace=${asked}`,
+    `/console/dictionary/edit/property?namespace=${asked}&part=${asked}`,
     "/console/logs?service=loud1",
     "/console/catalogue/LOUD/1",
     ...["", "/roles", "/config", "/history", "/setting?name=motto"].map((tab) => `/console/services/loud1${tab}`),
@@ -44,7 +49,9 @@ await browse(async (page) => {
   }
   assert.deepEqual(flaws, []);
   const ofService = ["", "-roles", "-config", "-history", "-setting-name"].map((tab) => `service${tab}`);
-  for (const kind of ["audit", "catalogue", "file", "job", "job-log", "logs", "pack", ...ofService]) {
+  const ofDictionary = ["", "-namespace", "-edit-namespace", "-edit-property"].map((it) => `dictionary${it}`);
+  const ofCapabilities = ["host", "resource", "search", "tags", ...ofDictionary];
+  for (const kind of ["audit", "catalogue", "file", "job", "job-log", "logs", "pack", ...ofService, ...ofCapabilities]) {
     assert.ok(showingMarkup.includes(kind), `${kind} is not among ${showingMarkup}`);
   }
 

@@ -26,7 +26,7 @@ await browse(async (page) => {
   await page.keyboard.type("gh");
   await page.locator("#host-a").waitFor();
   await page.waitForLoadState();
-  await page.keyboard.type("/gated1");
+  await page.keyboard.type("fgated1");
   await page.locator("#host-b").waitFor({ state: "detached" });
   assert.equal(new URL(page.url()).search, "?q=gated1");
 

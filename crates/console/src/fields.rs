@@ -85,6 +85,13 @@ impl Fields {
     }
 }
 
+#[cfg(test)]
+impl FromIterator<(String, String)> for Fields {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
+        Self(Vec::from_iter(pairs))
+    }
+}
+
 impl<S: Send + Sync> FromRequest<S> for Fields {
     type Rejection = Failure;
 

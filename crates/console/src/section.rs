@@ -16,6 +16,8 @@ pub(crate) enum Section {
     Alerts,
     Logs,
     Catalogue,
+    Dictionary,
+    Search,
     File,
     Audit,
     Service(ClusterName, Sid),
@@ -74,6 +76,13 @@ pub(crate) fn entries(user: &Principal) -> Vec<Entry> {
             href: "/console/catalogue",
             key: 'c',
             icon: "M8 1.5l6 3v7l-6 3-6-3v-7zM2 4.5l6 3 6-3M8 7.5v7",
+        },
+        Entry {
+            section: Section::Dictionary,
+            label: t("Dictionary", "能力字典"),
+            href: "/console/dictionary",
+            key: 'd',
+            icon: "M2 2h5.5L14 8.5 8.5 14 2 7.5zM5 5h.25",
         },
     ];
     if user.administrator || user.roles.values().any(|role| *role == ProjectRole::Admin) {

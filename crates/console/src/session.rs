@@ -6,7 +6,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse as _, Redirect, Response};
 use howdah_access::{AccessError, Principal};
 use howdah_model::Digest;
-use howdah_protocol::account::{IssuedToken, LOGIN_PAGE};
+use howdah_protocol::account::{Credential, IssuedToken, LOGIN_PAGE};
 
 use crate::failure::{Failure, Reply};
 use crate::fields::Fields;
@@ -23,6 +23,7 @@ const MAX_FORM_BYTES: usize = 3 * howdah_model::yaml::MAX_BYTES;
 #[derive(Clone)]
 pub(crate) struct Session {
     pub user: Principal,
+    pub token: Credential,
     pub token_id: String,
     /// Each form repeats it. Another site can neither read it nor work it out.
     pub proof: String,
@@ -37,6 +38,7 @@ impl Session {
         match console.control.access().authenticate(token).await {
             Ok(user) => Ok(Some(Self {
                 user,
+                token: Credential::new(token),
                 token_id: id.to_owned(),
                 proof: Digest::of(format!("form of {token}")).to_string(),
             })),

@@ -6,8 +6,9 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::response::Redirect;
 use howdah_access::{Action, Principal, Resource, authorize};
-use howdah_control::Control;
+use howdah_control::{Control, Seeker};
 use howdah_model::ClusterName;
+use howdah_protocol::account::Credential;
 use howdah_protocol::plan::Plan;
 use howdah_protocol::status::ClusterSummary;
 
@@ -21,6 +22,7 @@ pub(crate) struct Visit {
     pub control: Control,
     pub user: Principal,
     pub commands: Arc<Commands>,
+    token: Credential,
 }
 
 impl Visit {
@@ -29,6 +31,14 @@ impl Visit {
             control: console.control.clone(),
             user: session.user.clone(),
             commands: console.commands.clone(),
+            token: session.token.clone(),
+        }
+    }
+
+    pub(crate) fn seeker(&self) -> Seeker {
+        Seeker {
+            howdah_token: Some(self.token.clone()),
+            ..Seeker::from(self.user.clone())
         }
     }
 

@@ -4,6 +4,7 @@ use axum::response::Response;
 use howdah_model::{ClusterName, HostName};
 use howdah_protocol::error::Problem;
 use howdah_protocol::host::{HostInfo, IssuedJoinToken, NewJoinToken};
+use howdah_protocol::plan::{RoleAction, RoleChange};
 use howdah_protocol::status::ClusterSummary;
 use howdah_protocol::topology::{HostProfile, RoleRef, TopologyChange, TopologyRequest};
 
@@ -88,12 +89,37 @@ async fn offer_roles(visit: Visit, query: Fields) -> Reply<Page> {
     roles_page(&visit, &query, None).await
 }
 
+/// The roles that the planner would give the host by itself. Absent if it cannot say.
+async fn advised(visit: &Visit, cluster: &ClusterName, host: &HostName) -> Option<Vec<RoleChange>> {
+    let request = TopologyRequest {
+        change: TopologyChange::AttachHost {
+            host: host.clone(),
+            profile: HostProfile::default(),
+            roles: None,
+        },
+        no_restart: Default::default(),
+        allow_outage: Default::default(),
+    };
+    let planned = (visit.control).plan_topology(&visit.user, Some(cluster), request);
+    let mut roles = planned.await.ok()?.roles;
+    roles.retain(|role| role.action == RoleAction::Add);
+    Some(roles)
+}
+
 async fn roles_page(visit: &Visit, fields: &Fields, problem: Option<&Problem>) -> Reply<Page> {
     let (cluster, host) = (fields.require("cluster")?, fields.require("host")?);
     let mut offers = Vec::new();
+    let mut services = Vec::new();
     let statuses = visit.control.service_statuses(&visit.user, Some(&cluster));
     for status in statuses.await? {
-        let service = Service::of(visit, status).await?;
+        services.push(Service::of(visit, status).await?);
+    }
+    let has_workers = |service: &Service| service.slots().iter().any(|(role, _)| role.worker);
+    let advised = match problem.is_none() && services.iter().any(has_workers) {
+        true => advised(visit, &cluster, &host).await,
+        false => None,
+    };
+    for service in &services {
         for (role, group) in service.slots() {
             let value = format!(
                 "{}/{}/{}",
@@ -101,9 +127,15 @@ async fn roles_page(visit: &Visit, fields: &Fields, problem: Option<&Problem>) -
                 role.role_type,
                 group.unwrap_or_default()
             );
+            let is_it =
+                |it: &RoleChange| it.service == service.name.sid && it.role_type == role.role_type;
+            let fits =
+                (advised.as_ref()).map_or(role.requires.is_none(), |all| all.iter().any(is_it));
+            let requires = role.requires.as_ref();
+            let hint = requires.map(|it| say!("Requires `{it}`.", "要求 `{it}`。"));
             let is_ticked = match problem {
                 Some(_) => fields.all("role").any(|ticked| ticked == value),
-                None => role.worker,
+                None => role.worker && fits,
             };
             let label = format!(
                 "{} · {}",
@@ -113,6 +145,7 @@ async fn roles_page(visit: &Visit, fields: &Fields, problem: Option<&Problem>) -
             offers.push(
                 ui::Field::checkbox("role", label)
                     .value(value)
+                    .hint(hint.unwrap_or_default())
                     .checked(is_ticked),
             );
         }

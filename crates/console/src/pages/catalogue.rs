@@ -10,6 +10,7 @@ use howdah_protocol::config::Visibility;
 use howdah_protocol::pack::{CatalogueEntry, DependencyDetails, PackDetails};
 use howdah_protocol::plan::PackId;
 
+use super::tagging;
 use crate::prelude::*;
 
 /// From the largest down.
@@ -132,6 +133,7 @@ async fn list(visit: Visit, query: Fields) -> Reply<Page> {
 struct Details<'a> {
     pack: &'a PackDetails,
     versions: ui::Tabs,
+    capabilities: Html,
 }
 
 async fn show(visit: Visit, Path((name, version)): Path<(PackName, Version)>) -> Reply<Page> {
@@ -154,6 +156,7 @@ async fn show(visit: Visit, Path((name, version)): Path<(PackName, Version)>) ->
         t("Add this service", "添加此服务"),
         ui::url("/console/install", fields),
     );
+    let capabilities = tagging::widget(&visit, "pack", format!("{name}/{version}")).await;
     let title = title_of(&pack.id, &pack.friendly_name);
     let page = Page::new(
         Section::Catalogue,
@@ -161,6 +164,7 @@ async fn show(visit: Visit, Path((name, version)): Path<(PackName, Version)>) ->
         &Details {
             pack: &pack,
             versions,
+            capabilities,
         },
     );
     Ok((page.crumb(t("Catalogue", "服务目录"), "/console/catalogue")).actions(add))

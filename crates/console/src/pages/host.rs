@@ -10,7 +10,7 @@ use howdah_protocol::status::{Decommission, HostStatus, RoleStatus};
 use howdah_protocol::topology::{TopologyChange, TopologyRequest};
 
 use super::hosts::Host;
-use super::outage;
+use super::{outage, tagging};
 use crate::prelude::*;
 
 pub(super) fn routes() -> Routes {
@@ -24,6 +24,7 @@ struct Details<'a> {
     may_change: bool,
     span: Span,
     charts: Vec<ui::Chart>,
+    capabilities: Html,
 }
 
 async fn show(visit: Visit, Path(name): Path<HostName>, fields: Fields) -> Reply<Page> {
@@ -39,6 +40,7 @@ async fn show(visit: Visit, Path(name): Path<HostName>, fields: Fields) -> Reply
         may_change: false,
         span: fields.parse("span")?.unwrap_or_default(),
         charts: Vec::new(),
+        capabilities: tagging::widget(&visit, "host", &host.info.name).await,
     };
     let mut actions = Html::default();
     if let Some(HostStatus { cluster, name, .. }) = host.member {

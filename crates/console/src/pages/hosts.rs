@@ -1,8 +1,10 @@
 //! All hosts, free ones too.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use howdah_model::query::Query;
 use howdah_model::{Health, HostName};
+use howdah_protocol::directory::MatchRequest;
 use howdah_protocol::host::{HostInfo, HostState};
 use howdah_protocol::status::{HostStatus, RoleStatus, ServiceStatus, Status};
 
@@ -87,11 +89,24 @@ pub(super) fn agent_state(host: &HostStatus) -> HostState {
     })
 }
 
+/// The hosts that have what a query asks for.
+pub(super) async fn fitting(visit: &Visit, query: &str) -> Reply<BTreeSet<HostName>> {
+    let request = MatchRequest {
+        requirement: Some(query.into()),
+        ..MatchRequest::default()
+    };
+    let judged = visit.control.match_hosts(&visit.seeker(), request).await?;
+    let fits = judged.hosts.into_iter().filter(|host| host.fits);
+    Ok(fits.map(|fit| fit.host).collect())
+}
+
 #[derive(Template)]
 #[template(path = "hosts.html")]
 struct Hosts<'a> {
     show: &'a str,
     has_any: bool,
+    /// Why the search is no query. It may still be part of a name or an address.
+    mistake: Html,
     /// Not if it is the same for all.
     shows_cluster: bool,
     tabs: ui::Tabs,
@@ -104,7 +119,15 @@ async fn list(visit: Visit, fields: Fields) -> Reply<Page> {
     let known = visit.control.hosts(&visit.user).await?;
     let status = visit.control.status(&visit.user, None).await?;
     let mut hosts = Host::join(&known, &status);
-    hosts.retain(|host| host.matches(fields.get("q")));
+    let text = fields.get("q").unwrap_or_default();
+    let (fitting, mistake) = match text.parse::<Query>() {
+        Ok(query) if query.conditions().iter().any(|it| it.key().is_some()) => {
+            (fitting(&visit, text).await?, Html::default())
+        }
+        Ok(_) => Default::default(),
+        Err(mistake) => (BTreeSet::new(), ui::query_mistake(text, &mistake)),
+    };
+    hosts.retain(|host| host.matches(fields.get("q")) || fitting.contains(&host.info.name));
 
     let show = fields.get("show").unwrap_or_default();
     let mut tabs = ui::Tabs::new();
@@ -126,6 +149,7 @@ async fn list(visit: Visit, fields: Fields) -> Reply<Page> {
     let hosts = Hosts {
         show,
         has_any: !known.is_empty(),
+        mistake,
         shows_cluster: (known.iter())
             .any(|it| it.cluster.is_none() || it.cluster != known[0].cluster),
         tabs,

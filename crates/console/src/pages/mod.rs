@@ -5,6 +5,7 @@ mod alerts;
 mod audit;
 mod catalogue;
 mod cluster_file;
+mod dictionary;
 mod graph;
 mod host;
 mod hosts;
@@ -17,8 +18,10 @@ mod logs;
 mod outage;
 mod overview;
 mod review;
+mod search;
 mod service;
 mod steering;
+mod tagging;
 
 pub(crate) use self::review::Commands;
 use crate::Routes;
@@ -46,6 +49,9 @@ pub(crate) fn closed_routes() -> Routes {
         alerts::routes(),
         logs::routes(),
         audit::routes(),
+        dictionary::routes(),
+        tagging::routes(),
+        search::routes(),
     ];
     routes.into_iter().fold(Routes::new(), Routes::merge)
 }

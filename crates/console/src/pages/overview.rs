@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use howdah_model::{ClusterName, Health, HostName, RoleType};
+use howdah_protocol::directory::ResourceName;
 use howdah_protocol::job::JobSummary;
 use howdah_protocol::status::{HostStatus, RoleStatus, ServiceStatus, Status};
 
@@ -65,9 +66,11 @@ async fn show(visit: Visit, fields: Fields) -> Reply<Page> {
         t("Add services", "添加服务"),
         format!("/console/install?cluster={cluster}"),
     );
+    let itself = super::tagging::resource_url(&ResourceName::new("cluster", cluster.as_str()));
+    let capabilities = ui::link_button(t("Capabilities", "能力"), itself);
     Ok(Page::new(Section::Overview, cluster, &overview)
         .beside(health.iter().map(Health::badge).collect())
-        .actions(add))
+        .actions(Html::from_iter([capabilities, add])))
 }
 
 /// How many of a kind are well.

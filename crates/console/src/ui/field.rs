@@ -20,6 +20,9 @@ pub struct Field {
     value: String,
     /// Each with its value and its label.
     options: Vec<(String, String)>,
+    /// Those of its options that are ticked.
+    ticked: Vec<String>,
+    attributes: Vec<(&'static str, String)>,
     hint: String,
     error: String,
     placeholder: String,
@@ -33,6 +36,7 @@ enum Control {
     Area,
     Select,
     Checkbox,
+    Ticks,
 }
 
 impl Field {
@@ -43,6 +47,8 @@ impl Field {
             label: label.to_string(),
             value: String::new(),
             options: Vec::new(),
+            ticked: Vec::new(),
+            attributes: Vec::new(),
             hint: String::new(),
             error: String::new(),
             placeholder: String::new(),
@@ -54,6 +60,23 @@ impl Field {
 
     pub fn text(name: impl Display, label: impl Display) -> Self {
         Self::new(Control::Input("text"), name, label)
+    }
+
+    /// For a text that most often has one line. An input would drop the breaks of any other.
+    pub fn line(name: impl Display, label: impl Display, value: &str) -> Self {
+        match value.contains(['\n', '\r']) {
+            true => Self::area(name, label).value(value),
+            false => Self::text(name, label).value(value),
+        }
+    }
+
+    pub fn number(name: impl Display, label: impl Display) -> Self {
+        Self::new(Control::Input("number"), name, label)
+    }
+
+    /// A checkbox for each option.
+    pub fn ticks(name: impl Display, label: impl Display) -> Self {
+        Self::new(Control::Ticks, name, label)
     }
 
     /// Browsers do not fill in the user's own password, unless `autocomplete` asks for it.
@@ -86,6 +109,39 @@ impl Field {
     /// Options that are their own labels.
     pub fn options(self, values: impl IntoIterator<Item: Display>) -> Self {
         (values.into_iter()).fold(self, |field, value| field.option(&value, &value))
+    }
+
+    /// What a text input offers, although it takes anything.
+    pub fn suggest(self, values: &[String]) -> Self {
+        let list = (!values.is_empty()).then(|| format!("likely-{}", self.name));
+        self.options(values).attribute("list", list)
+    }
+
+    /// Like [`Self::value`]. A value that is no option becomes one, so that it is not lost.
+    pub fn keeping(self, value: &str) -> Self {
+        match value.is_empty() {
+            true => self,
+            false => self.offering(value).value(value),
+        }
+    }
+
+    /// Each becomes an option, if it is none.
+    pub fn ticked(self, ticked: Vec<String>) -> Self {
+        let field = (ticked.iter()).fold(self, |field, value| field.offering(value));
+        Self { ticked, ..field }
+    }
+
+    fn offering(self, value: &str) -> Self {
+        match self.options.iter().any(|(other, _)| other == value) {
+            true => self,
+            false => self.option(value, value),
+        }
+    }
+
+    /// Such as `min`.
+    pub fn attribute(mut self, name: &'static str, value: Option<impl Display>) -> Self {
+        (self.attributes).extend(value.map(|value| (name, value.to_string())));
+        self
     }
 
     pub fn hint(mut self, hint: impl Display) -> Self {
@@ -137,7 +193,7 @@ pub fn csrf() -> Html {
         .collect()
 }
 
-/// The input `q`, for a `GET` form. `/` goes to it.
+/// The input `q`, for a `GET` form. `f` goes to it.
 pub fn search(label: impl Display) -> Html {
     #[derive(Template)]
     #[template(path = "ui/search.html")]

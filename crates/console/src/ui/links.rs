@@ -47,6 +47,14 @@ pub fn host_url(host: &HostName) -> String {
     format!("/console/hosts/{host}")
 }
 
+pub fn link(label: impl Display, href: impl Display) -> Html {
+    #[derive(Template)]
+    #[template(ext = "html", source = r#"<a href="{{ self.1 }}">{{ self.0 }}</a>"#)]
+    struct Link(String, String);
+
+    Html::of(&Link(label.to_string(), href.to_string()))
+}
+
 pub fn link_button(label: impl Display, href: impl Display) -> Html {
     #[derive(Template)]
     #[template(

@@ -47,6 +47,21 @@ pub fn problem(problem: &Problem) -> Html {
     Html::of(&Refusal { problem })
 }
 
+/// The lines of a refusal that belong at one field: those whose first `quoted` word is its name.
+pub fn mistakes_about(problem: &Problem, name: &str) -> String {
+    let about = problem.message.lines().filter_map(|line| {
+        let (before, quoted) = line.split_once('`')?;
+        quoted.strip_prefix(name)?.strip_prefix('`')?;
+        // The page shows which resource it is.
+        Some(
+            line.strip_prefix(before)
+                .filter(|_| before.ends_with(": "))
+                .unwrap_or(line),
+        )
+    });
+    Vec::from_iter(about).join("\n")
+}
+
 /// Errors come first.
 pub fn diagnostics(list: &[Diagnostic]) -> Html {
     #[derive(Template)]

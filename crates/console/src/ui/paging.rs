@@ -31,7 +31,12 @@ pub(crate) fn paged<T>(rows: Vec<T>, fields: &Fields) -> Reply<(Vec<T>, Pager)> 
 impl Pager {
     /// A list may shrink while it is shown, so a page past its end is its last.
     pub fn at<T>(page: usize, rows: Vec<T>) -> (Vec<T>, Self) {
-        let total = rows.len();
+        let (offset, pager) = Self::within(page, rows.len());
+        (rows.into_iter().skip(offset).take(ROWS).collect(), pager)
+    }
+
+    /// Like [`Self::at`], for rows that are yet to be fetched. It gives how many to skip.
+    pub fn within(page: usize, total: usize) -> (usize, Self) {
         let pages = total.div_ceil(ROWS).max(1);
         let page = page.clamp(1, pages);
         let (first, last) = ((page - 1) * ROWS + 1, total.min(page * ROWS));
@@ -49,7 +54,7 @@ impl Pager {
                 .map(|(label, page)| (label, with_query("page", page)))
                 .collect(),
         };
-        (rows.into_iter().skip(first - 1).take(ROWS).collect(), pager)
+        (first - 1, pager)
     }
 
     /// For a record that is read from its newest end, by the parameter `before`. Fetch one row more

@@ -1,6 +1,8 @@
 //! The wizard that adds services, to a cluster or as a new one.
 
 mod answers;
+mod filter;
+mod placement;
 mod steps;
 
 use axum::response::{IntoResponse as _, Response};
@@ -43,10 +45,15 @@ struct Frame<'a> {
     next: Option<&'static str>,
 }
 
-async fn show(visit: Visit, query: Fields) -> Reply<Page> {
-    let mut steps = Step::ALL.into_iter();
-    let step = steps.find(|step| query.get("step") == Some(step.name()));
-    Wizard::new(&visit, &query).await?.page(step, None).await
+async fn show(visit: Visit, query: Fields) -> Reply<Response> {
+    let wizard = Wizard::new(&visit, &query).await?;
+    if let Some(url) = wizard.assigned().await? {
+        return Ok(Redirect::to(&url).into_response());
+    }
+    // The filter's buttons name no step, and stay at their own.
+    let asked = query.get("step").or(query.get("at"));
+    let step = (Step::ALL.into_iter()).find(|step| asked == Some(step.name()));
+    Ok(wizard.page(step, None).await?.into_response())
 }
 
 async fn plan(visit: Visit, form: Fields) -> Reply<Response> {

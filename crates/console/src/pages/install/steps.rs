@@ -1,21 +1,20 @@
 //! The form of each of the wizard's steps.
 
+use howdah_model::query::Query;
 use howdah_model::{HostName, PackName};
 use howdah_protocol::config::{ConfiguredItem, DependencyChoice};
 use howdah_protocol::host::HostState;
-use howdah_protocol::install::{Proposal, ProposedRole, ProposedService};
+use howdah_protocol::install::{Proposal, ProposedService};
 use howdah_protocol::pack::CatalogueEntry;
 
 use super::answers::{FELLOW, Step, host_patterns};
+use super::filter::Filter;
 use super::{NEW_CLUSTER, Wizard};
 use crate::pages::catalogue::{
     by_product, dependency_label, dependency_terms, listed_emblem, title_of,
 };
 use crate::prelude::*;
 use crate::ui::Field;
-
-/// With more hosts than this, they are typed as ranges rather than ticked.
-const MAX_TICKED_HOSTS: usize = 30;
 
 #[derive(Template)]
 #[template(path = "install/services.html")]
@@ -34,30 +33,25 @@ impl Services<'_> {
 #[derive(Template)]
 #[template(path = "install/hosts.html")]
 struct Hosts {
+    filter: Option<Filter>,
     fields: Vec<Field>,
 }
 
 /// The fields of each service, under its icon.
 #[derive(Template)]
 #[template(path = "install/cards.html")]
-struct Cards<'a> {
-    advice: &'a str,
-    cards: Vec<(&'a ProposedService, Vec<Field>)>,
+pub(super) struct Cards<'a> {
+    pub advice: &'a str,
+    pub cards: Vec<(&'a ProposedService, Vec<Field>)>,
     /// Whether this form is the one that keeps the services which others need.
-    keeps_needed: bool,
-}
-
-#[derive(Template)]
-#[template(path = "install/placement.html")]
-struct Grid<'a> {
-    proposal: &'a Proposal,
+    pub keeps_needed: bool,
 }
 
 impl Wizard<'_> {
     pub(super) async fn body(&self, step: Step, proposal: Option<&Proposal>) -> Reply<Html> {
         Ok(match (step, proposal) {
             (Step::Options, Some(proposal)) => self.options(proposal).await?,
-            (Step::Placement, Some(proposal)) => self.placement(proposal),
+            (Step::Placement, Some(proposal)) => self.placement(proposal).await?,
             (Step::Settings, Some(proposal)) => self.settings(proposal),
             (Step::Hosts, _) => self.hosts().await?,
             _ => self.services().await?,
@@ -79,12 +73,17 @@ impl Wizard<'_> {
         }))
     }
 
-    async fn hosts(&self) -> Reply<Html> {
+    pub(super) async fn free_hosts(&self) -> Reply<Vec<HostName>> {
         let Visit { control, user, .. } = self.visit;
         let known = control.hosts(user).await?.into_iter();
         let free =
             known.filter(|host| host.cluster.is_none() && host.state == HostState::Connected);
-        let free = Vec::from_iter(free.map(|host| host.name));
+        Ok(free.map(|host| host.name).collect())
+    }
+
+    async fn hosts(&self) -> Reply<Html> {
+        let Visit { control, user, .. } = self.visit;
+        let free = self.free_hosts().await?;
         let (proposed, hint) = match free.is_empty() {
             true => (
                 match self.clusters.len() {
@@ -133,7 +132,10 @@ impl Wizard<'_> {
                 project.value(self.fields.get("project").unwrap_or("default")),
             );
         }
-        Ok(Html::of(&Hosts { fields }))
+        let target = ("hosts".to_owned(), t("The cluster", "集群").to_owned());
+        let in_no_cluster = Query::Has("cluster".to_owned()).negated();
+        let filter = (self.filter(Step::Hosts, in_no_cluster, &free, vec![target])).await?;
+        Ok(Html::of(&Hosts { filter, fields }))
     }
 
     async fn options(&self, proposal: &Proposal) -> Reply<Html> {
@@ -183,30 +185,6 @@ impl Wizard<'_> {
         }))
     }
 
-    fn placement(&self, proposal: &Proposal) -> Html {
-        if proposal.hosts.len() <= MAX_TICKED_HOSTS {
-            return Html::of(&Grid { proposal });
-        }
-        let fields_of = |service: &ProposedService| {
-            let by_hand = service.roles.iter().filter(|role| !role.automatic);
-            let fields = by_hand.map(|role| {
-                let (name, proposed) = (placement_field(service, role), host_patterns(&role.hosts));
-                Field::area(&name, role_title(role))
-                    .value(self.fields.raw(&name).unwrap_or(&proposed))
-                    .hint(ui::count(role.hosts.len(), "host", "台主机"))
-            });
-            fields.collect()
-        };
-        Html::of(&Cards {
-            advice: t(
-                "This is where the packs advise. Ranges such as node[01-20] work.",
-                "以下为服务包建议的分配。可使用 node[01-20] 这样的范围。",
-            ),
-            cards: cards(proposal, fields_of),
-            keeps_needed: false,
-        })
-    }
-
     fn settings(&self, proposal: &Proposal) -> Html {
         let fields_of = |service: &ProposedService| {
             let items = service.items.iter();
@@ -240,7 +218,7 @@ impl Wizard<'_> {
     }
 }
 
-fn cards(
+pub(super) fn cards(
     proposal: &Proposal,
     fields_of: impl Fn(&ProposedService) -> Vec<Field>,
 ) -> Vec<(&ProposedService, Vec<Field>)> {
@@ -269,16 +247,4 @@ fn dependency(pack: &PackName, choice: &DependencyChoice, proposal: &Proposal) -
     }
     let field = (candidates.iter()).fold(field, |field, name| field.option(option(name), name));
     (!candidates.is_empty()).then_some(field)
-}
-
-fn placement_field(service: &ProposedService, role: &ProposedRole) -> String {
-    format!("on.{}.{}", service.pack.id.name, role.role.role_type)
-}
-
-fn role_title(ProposedRole { role, .. }: &ProposedRole) -> &str {
-    (role.friendly_name.as_deref()).unwrap_or(role.role_type.as_str())
-}
-
-fn is_on(role: &ProposedRole, host: &HostName) -> bool {
-    role.hosts.contains(host)
 }

@@ -6,6 +6,7 @@ use howdah_protocol::status::RoleStatus;
 
 use super::operations::upgrade_state;
 use super::{Service, Tab};
+use crate::pages::tagging;
 use crate::prelude::*;
 
 /// Of a metric that each instance has, the highest values that are listed.
@@ -23,6 +24,7 @@ struct Summary<'a> {
     /// The one whose charts are shown.
     tab: usize,
     span: Span,
+    capabilities: Html,
 }
 
 /// The instances of one role type.
@@ -125,6 +127,7 @@ async fn show(visit: Visit, service: Service, query: Fields) -> Reply<Page> {
         .parse("show")?
         .filter(|tab| *tab < summary.tabs.len())
         .unwrap_or(0);
+    let id = format!("{}/{}", service.details.cluster, service.name.sid);
     Ok(service.page(
         Tab::Summary,
         &Summary {
@@ -132,6 +135,7 @@ async fn show(visit: Visit, service: Service, query: Fields) -> Reply<Page> {
             summary,
             tab,
             span,
+            capabilities: tagging::widget(&visit, "service", id).await,
         },
     ))
 }

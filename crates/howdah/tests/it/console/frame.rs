@@ -48,6 +48,23 @@ fn every_page_is_accessible_and_keeps_markup_as_text() {
         format!("loud1: {{pack: LOUD, roles: {{LOUD: [a, b]}}, config: {{motto: {markup}}}}}");
     site.cluster("a, b", &loud);
     Ran::of(site.command("up demo.yaml --note").arg(MARKUP)).expect_exit(0);
+    let property =
+        json!({"title": MARKUP, "description": MARKUP, "type": "string", "enum": [MARKUP]});
+    let namespace = json!({
+        "namespace": MARKUP, "description": MARKUP, "visibility": "public",
+        "resource_type_associations": [{"name": "Howdah::Host"}, {"name": MARKUP, "prefix": MARKUP}],
+        "properties": {MARKUP: property},
+        "objects": [{"name": MARKUP, "properties": {"inner": property}}],
+        "tags": [{"name": format!("{MARKUP}!")}],
+    });
+    site.write("loud.json", namespace.to_string());
+    site.succeed("dictionary import loud.json");
+    // A command line parts a key from its value at the first `=`.
+    let key = "<img data-injected>";
+    for resource in ["host/a", "cluster/demo"] {
+        let tags = ["inner", key].map(|key| format!("{key}={MARKUP}"));
+        Ran::of(site.command("tag set").arg(resource).args(tags)).expect_exit(0);
+    }
     write_gated(&site, &loud);
     site.fail("up demo.yaml");
     site.browse("every_page", &[MARKUP, "/console/jobs/2"]);

@@ -29,7 +29,7 @@ pub enum Action {
     Read,
     /// Start, stop and restart services; cancel, retry and skip in jobs.
     Operate,
-    /// Write tags, and the namespaces that define them.
+    /// Write tags and the namespaces that define them, and publish outside resources.
     Describe,
     /// Plan and apply.
     Change,

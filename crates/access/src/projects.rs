@@ -44,7 +44,7 @@ impl Access {
         self.project(principal, project).await
     }
 
-    /// Refused while it holds a cluster or a private namespace.
+    /// Refused while it holds a cluster, a private namespace or a published resource.
     pub async fn delete_project(
         &self,
         principal: &Principal,

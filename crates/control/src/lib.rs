@@ -16,6 +16,7 @@ mod config;
 mod copy;
 mod data;
 mod diffs;
+mod directory;
 mod dispatch;
 mod doctor;
 mod drift;
@@ -51,11 +52,13 @@ mod watch;
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use howdah_access::{Access, Action, Operation, Principal, Resource, Vault};
 pub use howdah_agent::OWN_PROGRAM;
 pub use howdah_capabilities::dictionary::{Dictionary, Violation, Vocabulary};
+pub use howdah_capabilities::directory::{Directory, Seeker};
+use howdah_capabilities::index::MemoryIndex;
 use howdah_engine::Engine;
 use howdah_monitor::Monitor;
 use howdah_pack::Catalog;
@@ -70,6 +73,7 @@ use tokio_util::sync::CancellationToken;
 use crate::agents::Agents;
 use crate::alerts::Alerting;
 pub use crate::bundles::MAX_MANIFEST_BYTES;
+use crate::directory::Estate;
 use crate::dispatch::Dispatcher;
 pub use crate::error::{Error, Result};
 use crate::joining::Admissions;
@@ -110,6 +114,8 @@ pub struct Config {
 pub struct Control {
     access: Access,
     dictionary: Dictionary,
+    directory: Directory,
+    estate: Arc<Estate>,
     engine: Engine,
     records: Arc<Records>,
     agents: Arc<Agents>,
@@ -136,6 +142,15 @@ impl Control {
         access.bootstrap().await?;
         let dictionary = Dictionary::open(store.clone(), vault.clone(), access.clone()).await?;
         let records = Arc::new(Records::new(store.clone(), vault));
+        let directory = Directory::open(
+            store.clone(),
+            access.clone(),
+            dictionary.clone(),
+            Arc::new(MemoryIndex::default()),
+            Box::new(Instant::now),
+        );
+        let directory = directory.await?;
+        let estate = Estate::register(&directory, &records, &config.bundled);
         let fetcher = Arc::new(Fetcher::new(config.cache_directory, config.commands.fetch));
         let local = LocalHosts {
             directory: config.hosts_directory,
@@ -162,6 +177,8 @@ impl Control {
         let control = Self {
             access,
             dictionary,
+            directory,
+            estate,
             engine,
             records,
             agents,
@@ -186,6 +203,8 @@ impl Control {
         tokio::spawn(control.closed.clone().run_until_cancelled_owned(watch));
         let alerts = control.clone().keep_alerts_current();
         tokio::spawn(control.closed.clone().run_until_cancelled_owned(alerts));
+        let index = control.directory.clone().keep_current();
+        tokio::spawn(control.closed.clone().run_until_cancelled_owned(index));
         Ok(control)
     }
 
@@ -195,6 +214,10 @@ impl Control {
 
     pub fn dictionary(&self) -> &Dictionary {
         &self.dictionary
+    }
+
+    pub fn directory(&self) -> &Directory {
+        &self.directory
     }
 
     /// An administrator's token for whoever owns the server's files: `current`, if it still is one.

@@ -137,7 +137,7 @@ impl Control {
         let mut library = FoundPacks::default();
         for PackSummary { id, .. } in self.records.store.packs().await? {
             if is_needed(&id) {
-                library.packs.extend(self.library_files(&id).await?);
+                library.packs.extend(self.records.library_files(&id).await?);
             } else {
                 library.left_out.push(id);
             }
@@ -161,7 +161,7 @@ impl Control {
         let operation = Operation::new("pack.show", Action::Read, Resource::Server);
         self.access.check(principal, &operation).await?;
         let load = |source| Pack::load(source, &mut Diagnostics::default()).map(Arc::new);
-        let pack = match self.library_files(id).await? {
+        let pack = match self.records.library_files(id).await? {
             Some(source) => blocking(move || load(source)).await?,
             None => self.bundled_pack(id).cloned(),
         };
@@ -169,16 +169,6 @@ impl Control {
             Some(pack) => Ok(pack),
             None => Err(self.no_such_pack(principal, id).await?),
         }
-    }
-
-    async fn library_files(&self, id: &PackId) -> Result<Option<PackFiles>> {
-        let Some(sealed) = self.records.store.sealed_pack(id).await? else {
-            return Ok(None);
-        };
-        Ok(Some(PackFiles {
-            origin: format!("(library)/{id}"),
-            files: self.records.open(Label::Pack(id), &sealed)?,
-        }))
     }
 
     fn bundled_pack(&self, id: &PackId) -> Option<&Arc<Pack>> {

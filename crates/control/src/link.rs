@@ -34,8 +34,6 @@ pub(crate) struct Link {
     pub dialect: Dialect,
     /// Absent for a local host.
     pub machine: Option<Machine>,
-    /// As in its greeting.
-    pub facts: Option<HostFacts>,
     pub clock: HostClock,
     /// As in its greeting, and then as last written.
     pub ledger: Mutex<Option<Digest>>,
@@ -171,11 +169,6 @@ impl Control {
         Err(Error::refused("unauthenticated", message, hint))
     }
 
-    /// What the host's agent said when it connected, for as long as it stays so.
-    pub fn reported_facts(&self, host: &HostName) -> Option<HostFacts> {
-        self.agents.presence(host).link?.facts.clone()
-    }
-
     /// Where the parcel of a source lies.
     pub fn parcel(&self, key: &Digest) -> Result<PathBuf> {
         let cached = self.fetcher.cached(key).map(|cached| cached.path);
@@ -218,14 +211,13 @@ impl Control {
             pid: hello.pid,
             dialect: hello.dialect,
             machine: hello.machine,
-            facts: hello.facts,
             clock: HostClock::default(),
             ledger: Mutex::new(hello.ledger),
             closed: CancellationToken::new(),
             outbox,
             waiting: Mutex::new(Some(Waiting::default())),
         });
-        if let Err(error) = self.admit(&agent, &link, hello.roles).await {
+        if let Err(error) = self.admit(&agent, &link, hello.roles, hello.facts).await {
             self.agents.detach(&host, &link);
             return tracing::warn!(%host, "an agent was turned away: {error}");
         }
@@ -273,12 +265,21 @@ impl Control {
     }
 
     /// The host may have been revoked since its agent dialled.
-    async fn admit(&self, agent: &Agent, link: &Arc<Link>, roles: Vec<RoleReport>) -> Result<()> {
+    async fn admit(
+        &self,
+        agent: &Agent,
+        link: &Arc<Link>,
+        roles: Vec<RoleReport>,
+        facts: Option<HostFacts>,
+    ) -> Result<()> {
         let _turn = self.agents.admission_turn(&agent.host).await;
         if let Some((fingerprint, machine)) = agent.certificate.zip(link.machine.as_ref()) {
             self.recognize_agent(fingerprint).await?;
             let store = &self.records.store;
             store.set_host_address(&agent.host, machine.address).await?;
+        }
+        if let Some(facts) = facts {
+            self.estate.keep_facts(&agent.host, facts).await;
         }
         self.agents.attach(&agent.host, link.clone(), roles);
         if let Some(member) = self.records.store.host(&agent.host).await? {

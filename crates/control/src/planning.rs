@@ -17,6 +17,7 @@ use howdah_store::PlanRecord;
 
 use crate::changes::{Change, StoredPlan};
 use crate::diffs::Diffs;
+use crate::directory::doubtful_tags;
 use crate::drift::Replaced;
 use crate::records::{Cluster, Label};
 use crate::{Control, Error, Result, blank_snapshot, blocking};
@@ -71,7 +72,16 @@ impl Control {
     pub async fn plan(&self, principal: &Principal, request: PlanRequest) -> Result<Plan> {
         let (draft, catalog, hosts) = self.draft_of_file(principal, &request).await?;
         let access = request.kubernetes.clone();
-        let plan = move |snapshot: &_| planner::plan_file(&request, &catalog, snapshot);
+        let (dictionary, project) = (self.dictionary.clone(), draft.project.clone());
+        let plan = move |snapshot: &_| {
+            let mut planned = planner::plan_file(&request, &catalog, snapshot);
+            let (Ok(planner::Plan {
+                warnings: found, ..
+            })
+            | Err(found)) = &mut planned;
+            found.extend(doubtful_tags(&request, &dictionary, &project));
+            planned
+        };
         self.make_plan_for(principal, draft, &hosts, access.as_ref(), plan)
             .await
     }

@@ -173,6 +173,16 @@ impl Records {
         Ok(pack)
     }
 
+    pub(crate) async fn library_files(&self, id: &PackId) -> Result<Option<PackFiles>> {
+        let Some(sealed) = self.store.sealed_pack(id).await? else {
+            return Ok(None);
+        };
+        Ok(Some(PackFiles {
+            origin: format!("(library)/{id}"),
+            files: self.open(Label::Pack(id), &sealed)?,
+        }))
+    }
+
     /// Leaves out any that the store does not have.
     pub(crate) async fn contents(
         &self,

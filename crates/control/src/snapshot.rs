@@ -93,12 +93,17 @@ impl Control {
             }
             None => Holdings::default(),
         };
+        let mut hosts = BTreeSet::from_iter(listed.iter().map(HostName::folded));
+        hosts.extend(own.iter().map(|host| host.name.folded()));
+        let real = BTreeSet::from_iter(machines.keys().map(HostName::folded));
+        let tags = self.estate.tags_for(project, name, hosts, real).await?;
         let mut packs = Packs::new();
         for state in state.iter().chain(&neighbours) {
             packs.extend(self.records.packs(state).await?);
         }
         let mut snapshot = Snapshot {
             project: Some(project.clone()),
+            tags,
             inventories,
             away,
             holdings,

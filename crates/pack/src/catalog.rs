@@ -155,6 +155,14 @@ impl Catalog {
         self.entries().filter_map(|entry| entry.open().0)
     }
 
+    /// Loads none, and so gives those with mistakes too.
+    pub fn sources(&self) -> impl Iterator<Item = (&PackId, &PackFiles)> {
+        self.entries().filter_map(|entry| match entry {
+            Entry::Known { id, source, .. } => Some((id, source.as_ref()?)),
+            Entry::Unreadable { .. } => None,
+        })
+    }
+
     /// Whether it has that pack, in whatever condition.
     pub fn mentions(&self, name: &str, version: &str) -> bool {
         self.entries().any(|entry| entry.is(name, Some(version)))

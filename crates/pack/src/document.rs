@@ -4,6 +4,7 @@ use std::path::Path;
 
 use howdah_model::yaml::{self, Yaml};
 use howdah_model::{Diagnostics, Place, Severity, Version, text};
+use howdah_protocol::Bytes;
 use howdah_protocol::plan::PackFiles;
 
 /// The stems of the files that are laid over those of the version that a pack extends.
@@ -13,6 +14,17 @@ pub const INHERITED: &str = "../";
 
 pub(crate) fn place_of(pack: &PackFiles, path: &str) -> Place {
     Place::start_of(&format!("{}/{path}", pack.origin))
+}
+
+/// The files whose paths are `<prefix><part><suffix>`, by that part.
+pub(crate) fn files_between<'a>(
+    pack: &'a PackFiles,
+    prefix: &'static str,
+    suffix: &'static str,
+) -> impl Iterator<Item = (&'a str, &'a Bytes)> {
+    pack.files.iter().filter_map(move |(path, bytes)| {
+        Some((path.strip_prefix(prefix)?.strip_suffix(suffix)?, bytes))
+    })
 }
 
 /// Absent if there is no such file, which is not reported, or if it is not text.

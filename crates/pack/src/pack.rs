@@ -159,15 +159,12 @@ impl Pack {
         document::place_of(&self.source, path)
     }
 
-    /// The files whose paths are `<prefix><part><suffix>`, by that part.
     pub(crate) fn files_between(
         &self,
         prefix: &'static str,
         suffix: &'static str,
     ) -> impl Iterator<Item = (&str, &Bytes)> {
-        self.source.files.iter().filter_map(move |(path, bytes)| {
-            Some((path.strip_prefix(prefix)?.strip_suffix(suffix)?, bytes))
-        })
+        document::files_between(&self.source, prefix, suffix)
     }
 
     fn read(root: Yaml<'_>, source: PackFiles, items: Vec<Item>) -> Option<Self> {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use howdah_model::{Diagnostics, Place, properties, text};
 use howdah_protocol::Bytes;
+use howdah_protocol::plan::PackFiles;
 
 use crate::Pack;
-use crate::document::read_text;
+use crate::document::{files_between, read_text};
 
 const DEFAULT_LANGUAGE: &str = "en_US";
 const ITEM_PREFIX: &str = "service.config.description.";
@@ -16,6 +17,19 @@ const ITEM_PREFIX: &str = "service.config.description.";
 pub struct Texts(BTreeMap<String, String>);
 
 impl Texts {
+    pub(crate) fn of(source: &PackFiles, language: &str) -> Self {
+        let mut files: Vec<_> = translations(source).collect();
+        files.sort_by_key(|(offered, _)| fitness(offered, language));
+        let properties = files
+            .into_iter()
+            .flat_map(|(_, bytes)| properties::parse(bytes))
+            .flatten();
+        let texts = properties
+            .map(|property| (property.key, property.value.trim().to_owned()))
+            .filter(|(_, text)| !text.is_empty());
+        Self(texts.collect())
+    }
+
     pub fn description(&self) -> Option<&str> {
         self.get("service.description")
     }
@@ -54,21 +68,12 @@ impl Texts {
 impl Pack {
     /// Those that it has texts in, such as `en_US`.
     pub fn languages(&self) -> impl Iterator<Item = &str> {
-        self.translations().map(|(language, _)| language)
+        translations(&self.source).map(|(language, _)| language)
     }
 
     /// `language` is written as in `zh`, `zh-CN` or `zh_CN.UTF-8`. English comes next best.
     pub fn texts(&self, language: &str) -> Texts {
-        let mut files: Vec<_> = self.translations().collect();
-        files.sort_by_key(|(offered, _)| fitness(offered, language));
-        let properties = files
-            .into_iter()
-            .flat_map(|(_, bytes)| properties::parse(bytes))
-            .flatten();
-        let texts = properties
-            .map(|property| (property.key, property.value.trim().to_owned()))
-            .filter(|(_, text)| !text.is_empty());
-        Texts(texts.collect())
+        Texts::of(&self.source, language)
     }
 
     /// In the language that fits best, as for [`Self::texts`].
@@ -79,10 +84,10 @@ impl Pack {
             .max_by_key(|(offered, _)| fitness(offered, language))
             .map(|(_, notes)| notes.trim_end().to_owned())
     }
+}
 
-    fn translations(&self) -> impl Iterator<Item = (&str, &Bytes)> {
-        self.files_between("i18n/service_", ".properties")
-    }
+fn translations(source: &PackFiles) -> impl Iterator<Item = (&str, &Bytes)> {
+    files_between(source, "i18n/service_", ".properties")
 }
 
 /// The greater, the better an offered language suits someone who wants another.
@@ -98,7 +103,7 @@ fn fitness(offered: &str, wanted: &str) -> impl Ord + use<> {
 }
 
 pub(crate) fn review(pack: &Pack, diagnostics: &mut Diagnostics) {
-    for (language, bytes) in pack.translations() {
+    for (language, bytes) in translations(&pack.source) {
         let start = pack.place_of(&format!("i18n/service_{language}.properties"));
         for error in properties::parse(bytes).into_iter().filter_map(Result::err) {
             let place = Place {

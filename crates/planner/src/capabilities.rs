@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::net::IpAddr;
 
+use howdah_model::cluster_file::FactOverrides;
 use howdah_model::requirement::{Candidate, GROUP_SCOPE};
 use howdah_model::{Capabilities, ClusterName, HostFacts, HostName, ProjectName};
 use serde_json::{Value, json};
@@ -17,6 +18,10 @@ pub struct Tags {
     pub of_hosts: BTreeMap<String, Capabilities>,
     pub of_groups: BTreeMap<String, Capabilities>,
 }
+
+/// The `facts` of a cluster file, by [`HostName::folded`].
+#[derive(Debug)]
+pub struct StatedFacts(BTreeMap<String, FactOverrides>);
 
 #[derive(Clone, Copy)]
 pub enum KnownHost<'a> {
@@ -129,21 +134,23 @@ impl KnownHost<'_> {
 }
 
 impl ClusterState {
-    /// Its hosts as a plan would now see them. The stored facts are those of the last change, and
-    /// stay for a host that has `reported` none. It reads the cluster file, so ask once for all.
-    pub fn hosts_with(&self, reported: impl Fn(&HostName) -> Option<HostFacts>) -> Vec<Host> {
+    /// It reads the cluster file, so ask once for all hosts.
+    pub fn stated_facts(&self) -> StatedFacts {
         let entries = self.declaration.edited_file().map(|file| file.hosts);
         let entries = entries.into_iter().flatten();
-        let overrides = BTreeMap::from_iter(entries.map(|it| (it.name.folded(), it.facts)));
-        let mut hosts = Vec::from_iter(self.hosts.values().cloned());
-        for host in &mut hosts {
-            if let Some((overrides, facts)) =
-                overrides.get(&host.name.folded()).zip(reported(&host.name))
-            {
-                host.facts = overrides.over(&facts);
-            }
+        let stated = entries.filter(|it| it.facts != FactOverrides::default());
+        StatedFacts(stated.map(|it| (it.name.folded(), it.facts)).collect())
+    }
+}
+
+impl StatedFacts {
+    /// The host as a plan would now see it. Its stored facts are those of the last change.
+    pub fn refresh(&self, host: &Host, reported: HostFacts) -> Host {
+        let stated = self.0.get(&host.name.folded());
+        Host {
+            facts: stated.map(|it| it.over(&reported)).unwrap_or(reported),
+            ..host.clone()
         }
-        hosts
     }
 }
 

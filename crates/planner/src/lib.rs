@@ -44,7 +44,7 @@ mod work;
 pub use absence::{Absence, Availability};
 pub use adoption::{Adoption, Finding, Search};
 pub use arrival::Arrival;
-pub use capabilities::{HostCapabilities, KnownHost, Provenance, Tags};
+pub use capabilities::{HostCapabilities, KnownHost, Provenance, StatedFacts, Tags};
 pub use certificates::{
     Certificate, CertificateFiles, CertificateRequest, Certificates, Certifier,
 };

@@ -6,8 +6,10 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{Sqlite, SqlitePool, Transaction, query, raw_sql};
+use sqlx::sqlite::{
+    SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow, SqliteSynchronous,
+};
+use sqlx::{QueryBuilder, Sqlite, SqlitePool, Transaction, query, raw_sql};
 
 use crate::StoreError;
 use crate::column::Columns;
@@ -31,6 +33,7 @@ const ROW_BUFFER: usize = 1024;
 const CACHE_SIZE: &str = "-512";
 /// The write-ahead log shrinks back to this many bytes after a large transaction.
 const JOURNAL_SIZE_LIMIT: &str = "8388608";
+const KEYS_IN_A_STATEMENT: usize = 500;
 
 /// Cheap to clone.
 #[derive(Debug, Clone)]
@@ -105,6 +108,35 @@ impl Store {
     /// Takes the write lock at once, so that what the transaction reads stays true.
     pub(crate) async fn begin_write(&self) -> sqlx::Result<Transaction<'static, Sqlite>> {
         self.writer.begin_with("BEGIN IMMEDIATE").await
+    }
+
+    /// The rows whose `key` is one of `values`.
+    pub(crate) async fn rows_among(
+        &self,
+        table: &'static str,
+        resource_type: Option<&str>,
+        key: &'static str,
+        values: &[String],
+    ) -> sqlx::Result<Vec<SqliteRow>> {
+        let mut rows = Vec::new();
+        for values in values.chunks(KEYS_IN_A_STATEMENT) {
+            let mut select =
+                QueryBuilder::<Sqlite>::new(format!("SELECT * FROM {table} WHERE {key} IN ("));
+            let mut list = select.separated(", ");
+            for value in values {
+                list.push_bind(value.as_str());
+            }
+            select.push(")");
+            if let Some(resource_type) = resource_type {
+                select
+                    .push(" AND resource_type = ")
+                    .push_bind(resource_type);
+            }
+            // Statements of every length would crowd the others out of the cache.
+            let select = select.build().persistent(false);
+            rows.extend(select.fetch_all(&self.readers).await?);
+        }
+        Ok(rows)
     }
 
     pub(crate) async fn during<T>(

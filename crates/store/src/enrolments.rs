@@ -337,7 +337,7 @@ pub(crate) async fn find(
     row.await?.as_ref().map(read_enrolment).transpose()
 }
 
-fn read_enrolment(row: &SqliteRow) -> sqlx::Result<Enrolment> {
+pub(crate) fn read_enrolment(row: &SqliteRow) -> sqlx::Result<Enrolment> {
     Ok(Enrolment {
         name: row.parsed("name")?,
         address: row.parsed("address")?,

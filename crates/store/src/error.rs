@@ -69,6 +69,15 @@ pub enum StoreError {
         project: ProjectName,
         namespace: String,
     },
+    #[error("project `{project}` still has the published resource `{resource}`")]
+    ProjectHasResource {
+        project: ProjectName,
+        resource: String,
+    },
+    #[error(
+        "a project may publish {resources} resources with {mebibytes} MiB in all, and this would be more: withdraw some first"
+    )]
+    RegistryFull { resources: i64, mebibytes: i64 },
     #[error("the library has {0} packs, which is the limit: remove one first")]
     LibraryFull(i64),
     #[error("user `{user}` has {limit} tokens, which is the limit: revoke one first")]

@@ -1,18 +1,29 @@
 //! Hosts. A name is unique across clusters, without regard to case.
 
+use std::collections::BTreeMap;
+
 use howdah_model::{ClusterName, Digest, HostName};
 use sqlx::sqlite::SqliteRow;
-use sqlx::{SqliteConnection, query};
+use sqlx::{Row, SqliteConnection, query};
 
 use crate::column::{Columns, read_all};
 use crate::error::Fault;
-use crate::{Store, StoreError, enrolments};
+use crate::{Enrolment, Store, StoreError, enrolments};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HostRecord {
     pub name: HostName,
     pub cluster: ClusterName,
     pub token_digest: Option<Digest>,
+}
+
+/// All that is stored of a host outside its cluster's state.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct HostStanding {
+    pub membership: Option<HostRecord>,
+    pub enrolment: Option<Enrolment>,
+    /// What its agent last reported.
+    pub facts: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -37,6 +48,49 @@ impl Store {
     pub async fn host(&self, host: &HostName) -> Result<Option<HostRecord>, StoreError> {
         self.during("read a host", async {
             Ok(find(&mut *self.readers.acquire().await?, host).await?)
+        })
+        .await
+    }
+
+    /// Of those that are known, by their names in lower case.
+    pub async fn host_standings(
+        &self,
+        folded_names: &[String],
+    ) -> Result<BTreeMap<String, HostStanding>, StoreError> {
+        self.during("read hosts", async {
+            let rows_of = |table, key| self.rows_among(table, None, key, folded_names);
+            let mut standings = BTreeMap::<String, HostStanding>::new();
+            for host in read_all(&rows_of("hosts", "lower(name)").await?, read_host)? {
+                let standing = standings.entry(host.name.folded()).or_default();
+                standing.membership = Some(host);
+            }
+            let rows = rows_of("enrolments", "lower(name)").await?;
+            for host in read_all(&rows, enrolments::read_enrolment)? {
+                let standing = standings.entry(host.name.folded()).or_default();
+                standing.enrolment = Some(host);
+            }
+            for row in rows_of("host_facts", "name").await? {
+                if let Some(standing) = standings.get_mut(row.try_get::<&str, _>("name")?) {
+                    standing.facts = row.try_get("document")?;
+                }
+            }
+            Ok(standings)
+        })
+        .await
+    }
+
+    /// The same facts again cost no write to the disk.
+    pub async fn set_host_facts(&self, host: &HostName, facts: &str) -> Result<(), StoreError> {
+        self.during("store a host's facts", async {
+            query(
+                "INSERT INTO host_facts (name, document) VALUES ($1, $2)
+                 ON CONFLICT (name) DO UPDATE SET document = $2 WHERE document != $2",
+            )
+            .bind(host.folded())
+            .bind(facts)
+            .execute(&self.writer)
+            .await?;
+            Ok(())
         })
         .await
     }

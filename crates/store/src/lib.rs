@@ -8,6 +8,7 @@ mod alert_settings;
 mod alerts;
 mod audit;
 mod authorities;
+mod changes;
 mod clusters;
 mod column;
 mod contents;
@@ -20,6 +21,8 @@ mod jobs;
 mod packs;
 mod plans;
 mod receivers;
+mod registry;
+mod tags;
 mod versions;
 
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -32,11 +35,13 @@ pub use database::{FORMAT_VERSION, Store};
 pub use dictionary::NamespaceRecord;
 pub use enrolments::{Applicant, Enrolment, JoinRefusal, NewJoinToken};
 pub use error::StoreError;
-pub use hosts::{HostRecord, NewHost};
+pub use hosts::{HostRecord, HostStanding, NewHost};
 pub use jobs::{JobChange, JobCheckpoint, LogMark, NewJob, RunningTask};
 pub use packs::NewPack;
 pub use plans::PlanRecord;
 pub use receivers::ReceiverRecord;
+pub use registry::PublishedRecord;
+pub use tags::TagRecord;
 pub use versions::{NewVersion, VersionRecord};
 
 /// The time as it is stored: milliseconds since the Unix epoch.

@@ -17,7 +17,7 @@ mod values;
 mod vocabulary;
 mod writing;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use howdah_access::{Access, Action, Operation, Principal, Resource, Vault};
 use howdah_model::{ProjectName, suggestion};
@@ -28,7 +28,7 @@ use howdah_store::Store;
 use self::providers::{Bundled, Database};
 use self::sources::Sources;
 pub use self::vocabulary::{Violation, Vocabulary};
-use crate::Result;
+use crate::{Result, blocking, lock};
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -103,17 +103,4 @@ impl Dictionary {
         self.access.check(principal, &operation).await?;
         Ok(self.vocabulary(types, project))
     }
-}
-
-/// No lock here guards an invariant that a panic could break.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Runs work that would hold up the runtime.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
-) -> Result<T, Problem> {
-    let outcome = tokio::task::spawn_blocking(work).await;
-    outcome.map_err(|error| Problem::caused_by("internal", &error))?
 }

@@ -8,6 +8,7 @@ use howdah_protocol::dictionary::{
     AppliedNamespace, Namespace, ObjectDefinition, Property, Visibility, brief,
 };
 use howdah_protocol::error::Problem;
+use howdah_protocol::registry::ResourceType;
 use serde_json::Value;
 
 use super::values::accept;
@@ -72,6 +73,51 @@ impl Vocabulary {
             applied.association.properties_target.as_deref() == properties_target
         };
         Self(self.0.iter().filter(is_meant).cloned().collect())
+    }
+
+    /// What resources of that type can hold. The keys of a named set start with its name.
+    #[must_use]
+    pub fn for_type(&self, resource_type: &ResourceType) -> Self {
+        let has_target = |it: &AppliedNamespace| it.association.properties_target.is_some();
+        if !resource_type.only_plain_tags && !self.0.iter().any(has_target) {
+            return self.clone();
+        }
+        let mut fitted = self.for_target(None).0.to_vec();
+        for set in &resource_type.metadata_sets {
+            let prefix = format!("{set}:");
+            for mut applied in self.for_target(Some(set)).0.iter().cloned() {
+                applied.definition = applied.definition.with_prefix(&prefix);
+                (applied.definition.tags.iter_mut())
+                    .for_each(|tag| tag.name.insert_str(0, &prefix));
+                fitted.push(applied);
+            }
+        }
+        for applied in fitted.iter_mut().filter(|_| resource_type.only_plain_tags) {
+            applied.definition.properties.clear();
+            applied.definition.objects.clear();
+        }
+        Self(fitted.into())
+    }
+
+    /// Each key that it defines, with its property unless it is a plain tag.
+    pub fn definitions(&self) -> impl Iterator<Item = (&str, Option<&Property>)> {
+        self.0.iter().flat_map(|applied| {
+            let properties = applied.definition.all_properties();
+            let tags = applied.definition.tags.iter();
+            (properties.map(|(key, property)| (key.as_str(), Some(property))))
+                .chain(tags.map(|tag| (tag.name.as_str(), None)))
+        })
+    }
+
+    /// Refuses a key that no user may set to any value.
+    pub fn check_writable(&self, key: &str) -> Result<(), Violation> {
+        for namespaces in self.tiers() {
+            let rules = Vec::from_iter(namespaces.into_iter().flat_map(|it| Rule::all(it, key)));
+            if !rules.is_empty() && rules.iter().all(|rule| rule.bars(Writer::User)) {
+                return Err(refusal(Writer::User, key, &Value::Null, &rules));
+            }
+        }
+        Ok(())
     }
 
     /// A user's value in the type of its key; `null` is a plain tag. A key with no definition is free.

@@ -37,7 +37,7 @@ impl Instance {
 
 impl Service {
     /// Its name is then free for a new service.
-    pub(crate) fn is_erased(&self) -> bool {
+    pub fn is_erased(&self) -> bool {
         self.all_instances().next().is_some() && self.all_instances().all(Instance::is_erased)
     }
 }

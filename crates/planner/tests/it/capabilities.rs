@@ -39,9 +39,12 @@ impl Lab {
 
     pub(crate) fn capabilities(&self, host: &str) -> Vec<String> {
         let state = self.state.as_ref().unwrap();
-        let hosts = state.hosts_with(|name| Some(self.hosts.inventories.get(name)?.facts.clone()));
+        let stored = state.hosts.values().find(|it| it.name.matches(host));
+        let stored = stored.unwrap();
+        let reported = self.hosts.inventories.get(&stored.name);
+        let fresh = reported.map(|it| state.stated_facts().refresh(stored, it.facts.clone()));
         let known = KnownHost::Member {
-            host: hosts.iter().find(|it| it.name.matches(host)).unwrap(),
+            host: fresh.as_ref().unwrap_or(stored),
             cluster: &state.name,
             project: None,
         };

@@ -216,11 +216,14 @@ impl Namespace {
 
     /// With that type's prefix, if it has one, before the name of every property.
     pub fn for_resource_type(&self, resource_type: &str) -> Self {
-        let mut applied = self.clone();
         let association = self.association(resource_type);
-        let Some(prefix) = association.and_then(|association| association.prefix.as_ref()) else {
-            return applied;
-        };
+        let prefix = association.and_then(|association| association.prefix.as_deref());
+        prefix.map_or_else(|| self.clone(), |prefix| self.with_prefix(prefix))
+    }
+
+    /// With it before the name of every property.
+    pub fn with_prefix(&self, prefix: &str) -> Self {
+        let mut applied = self.clone();
         let rename = |properties: &mut BTreeMap<String, Property>| {
             *properties = (std::mem::take(properties).into_iter())
                 .map(|(name, property)| (format!("{prefix}{name}"), property))

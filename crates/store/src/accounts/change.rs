@@ -8,6 +8,7 @@ use sqlx::{SqliteConnection, query, query_scalar};
 use crate::column::{Columns, word};
 use crate::dictionary::require_no_namespace;
 use crate::error::Fault;
+use crate::registry::require_no_resource;
 use crate::{Store, StoreError, audit, now};
 
 const MAX_TOKENS_PER_USER: i64 = 1000;
@@ -157,6 +158,7 @@ async fn delete_project(
         }));
     }
     require_no_namespace(connection, project).await?;
+    require_no_resource(connection, project).await?;
     let delete = query("DELETE FROM projects WHERE name = $1").bind(project.as_str());
     found(delete.execute(connection).await?, "project", project)
 }

@@ -4,7 +4,6 @@
 //! the query is used, so the token reaches no other host.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 use std::time::{Duration, UNIX_EPOCH};
 
 use futures_util::{StreamExt as _, stream};
@@ -15,12 +14,13 @@ use howdah_protocol::dictionary::{
 use howdah_protocol::error::Problem;
 use howdah_protocol::runtime::Pending;
 use reqwest::header::{HeaderMap, HeaderValue};
-use reqwest::{Certificate, Client, StatusCode, Url, redirect};
+use reqwest::{Client, StatusCode, Url};
 use serde::Deserialize;
 
 use super::{Found, Provider, Reading, definitions_in, entries_of};
 use crate::dictionary::admission::Usage;
 use crate::dictionary::blocking;
+use crate::http::{self, explain};
 
 const USUAL_CACHE_SECONDS: u32 = 60;
 const MAX_CACHE_SECONDS: u32 = 86_400;
@@ -146,27 +146,10 @@ impl Proxy {
         url
     }
 
-    /// Made for each reading, since they are rare and the system's roots take memory.
     fn client(&self) -> Result<Client, String> {
-        // This fails only if a provider is installed already.
-        #[expect(deprecated, reason = "ring builds with only a C compiler")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("howdah/", env!("CARGO_PKG_VERSION")))
-            .default_headers(self.headers.clone())
-            .timeout(REQUEST_PATIENCE)
-            .redirect(redirect::Policy::none());
-        if is_loopback(&self.base) {
-            builder = builder.no_proxy();
-        }
-        if self.base.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        } else if let Some(pem) = &self.settings.authorities {
-            let roots = Certificate::from_pem_bundle(pem.as_bytes()).ok();
-            let roots = roots.filter(|roots| !roots.is_empty());
-            builder = builder.tls_certs_only(roots.ok_or("the authority is no PEM certificate")?);
-        }
-        builder.build().map_err(explain)
+        let authorities = self.settings.authorities.as_deref();
+        let builder = http::client_for(&self.base, authorities)?.timeout(REQUEST_PATIENCE);
+        (builder.default_headers(self.headers.clone()).build()).map_err(explain)
     }
 }
 
@@ -209,7 +192,7 @@ impl Listed {
 
 /// Absent if it is not found. The body of a refusal is not read, since it may quote the request.
 async fn get(client: &Client, url: &Url) -> Result<Option<String>, String> {
-    let mut response = client.get(url.clone()).send().await.map_err(explain)?;
+    let response = client.get(url.clone()).send().await.map_err(explain)?;
     match response.status() {
         StatusCode::OK => {}
         StatusCode::NOT_FOUND => return Ok(None),
@@ -219,37 +202,18 @@ async fn get(client: &Client, url: &Url) -> Result<Option<String>, String> {
         }
         status => return Err(format!("it answered with status {status}")),
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(explain)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_FILE_BYTES {
-            return Err(format!("an answer is over {} MiB", MAX_FILE_BYTES >> 20));
-        }
-    }
+    let body = http::body_of(response, MAX_FILE_BYTES).await?;
+    let body = body.ok_or_else(|| format!("an answer is over {} MiB", MAX_FILE_BYTES >> 20))?;
     Ok(Some(String::from_utf8_lossy(&body).into_owned()))
 }
 
-/// The text is not repeated, since it may hold a secret.
 fn parse_base(text: &str) -> Result<Url, String> {
-    let mut url = Url::parse(text).map_err(|error| error.to_string())?;
-    if !matches!(url.scheme(), "http" | "https") {
-        return Err("it must start with https:// or http://".to_owned());
-    }
-    if !url.username().is_empty() || url.password().or(url.query()).or(url.fragment()).is_some() {
-        return Err("it must hold no user, password, query or fragment".to_owned());
+    let mut url = http::parse_url(text)?;
+    if url.query().is_some() {
+        return Err("it must hold no query".to_owned());
     }
     // A catalogue of services may list it with the version.
     let path = url.path().trim_end_matches('/').to_owned();
     url.set_path(path.strip_suffix("/v2").unwrap_or(&path));
     Ok(url)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host == "localhost" || address.is_ok_and(|address| address.to_canonical().is_loopback())
-}
-
-fn explain(error: reqwest::Error) -> String {
-    Problem::caused_by("", &error.without_url()).message
 }

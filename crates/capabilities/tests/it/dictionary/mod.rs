@@ -85,7 +85,7 @@ impl Server {
     }
 }
 
-fn admin() -> Principal {
+pub(crate) fn admin() -> Principal {
     Principal {
         user: "admin".parse().unwrap(),
         administrator: true,
@@ -93,7 +93,7 @@ fn admin() -> Principal {
     }
 }
 
-fn member(role: ProjectRole, projects: &[&str]) -> Principal {
+pub(crate) fn member(role: ProjectRole, projects: &[&str]) -> Principal {
     Principal {
         user: "ada".parse().unwrap(),
         administrator: false,
@@ -101,7 +101,7 @@ fn member(role: ProjectRole, projects: &[&str]) -> Principal {
     }
 }
 
-fn operator(project: &str) -> Principal {
+pub(crate) fn operator(project: &str) -> Principal {
     member(ProjectRole::Operator, &[project])
 }
 
@@ -111,7 +111,7 @@ fn read<T: Definition>(value: Value) -> T {
 
 /// As `code: message`.
 #[track_caller]
-fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
+pub(crate) fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
     match result.unwrap_err() {
         Error::Refused(problem) => format!("{}: {problem}", problem.code),
         Error::Access(error) => format!("access: {error}"),
@@ -120,7 +120,7 @@ fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
 }
 
 #[track_caller]
-fn assert_refused<T: std::fmt::Debug>(result: Result<T>, start: &str) {
+pub(crate) fn assert_refused<T: std::fmt::Debug>(result: Result<T>, start: &str) {
     let refusal = refusal(result);
     assert!(refusal.starts_with(start), "{refusal}");
 }

@@ -1,0 +1,122 @@
+//! Which hosts meet a requirement, judged as a plan would.
+
+use howdah_access::{Action, Resource, authorize};
+use howdah_model::requirement::{GROUP_SCOPE, Refusal, Requirement, Verdict};
+use howdah_model::{Capabilities, Diagnostic, Diagnostics, Severity, yaml};
+use howdah_protocol::directory::{HostFit, MatchRequest, Matches, ResourceView};
+use serde_json::Value;
+
+use super::hosts::Sighting;
+use crate::{Control, Error, Result, Seeker, blocking};
+
+/// Where a flavor that is published as Nova shows it has what it asks of hosts.
+const EXTRA_SPECS: &str = "extra_specs";
+
+impl Control {
+    /// Judges every host that the seeker may read.
+    pub async fn match_hosts(&self, seeker: &Seeker, request: MatchRequest) -> Result<Matches> {
+        let (mut requirements, mut warnings) = (Vec::new(), Vec::new());
+        if let Some(written) = &request.requirement {
+            requirements.push(read(written, &mut warnings)?);
+        }
+        if let Some(name) = &request.resource {
+            let specs = extra_specs(self.directory.resource(seeker, name).await?);
+            let asked = Requirement::from_extra_specs(&specs);
+            let asked = asked.map_err(|why| invalid(format!("{name}: {why}"), None))?;
+            warnings.extend((asked.is_empty()).then(|| format!("{name} asks nothing of a host")));
+            requirements.push(asked);
+        }
+        if requirements.is_empty() {
+            let message = "give a requirement, or a resource that has one".to_owned();
+            return Err(invalid(message, None));
+        }
+        if let Some(cluster) = &request.cluster {
+            self.find_cluster(&seeker.principal, cluster).await?;
+        }
+        let mut hosts = self.estate.all_hosts().await?;
+        hosts.retain(|host| {
+            let project = host.composed.candidate.project.clone();
+            let scope = project.map_or(Resource::Server, Resource::Project);
+            authorize(&seeker.principal, Action::Read, &scope).is_ok()
+                && (request.cluster.is_none() || request.cluster == host.cluster)
+        });
+        blocking(move || judge(&requirements, hosts, warnings)).await
+    }
+}
+
+fn judge(requirements: &[Requirement], hosts: Vec<Sighting>, warnings: Vec<String>) -> Matches {
+    let verdicts = Vec::from_iter(hosts.iter().map(|host| {
+        let candidate = &host.composed.candidate;
+        Verdict {
+            host: candidate.name.clone(),
+            shortfalls: (requirements.iter().flat_map(|it| it.shortfalls(candidate))).collect(),
+        }
+    }));
+    let refusals = Refusal::all_in(&verdicts);
+    let fits = verdicts
+        .into_iter()
+        .zip(hosts)
+        .map(|(verdict, host)| HostFit {
+            fits: verdict.fits(),
+            host: verdict.host,
+            cluster: host.cluster,
+            shortfalls: verdict.shortfalls,
+        });
+    let telling = requirements.iter().filter(|it| !it.is_empty());
+    Matches {
+        requirement: Vec::from_iter(telling.map(ToString::to_string)).join(", "),
+        hosts: fits.collect(),
+        refusals,
+        warnings,
+    }
+}
+
+/// As a pack's `requires` is read.
+fn read(written: &Value, warnings: &mut Vec<String>) -> Result<Requirement> {
+    let text = match written {
+        Value::String(text) if text.trim_start().starts_with('{') => text.clone(),
+        json => json.to_string(),
+    };
+    let mut found = Diagnostics::default();
+    let requirement = yaml::read(
+        "(requirement)",
+        &text,
+        Severity::Error,
+        &mut found,
+        Requirement::read,
+    );
+    for found in found.into_sorted() {
+        let is_error = found.is_error();
+        let Diagnostic { message, hint, .. } = found;
+        if is_error {
+            return Err(invalid(message, hint));
+        }
+        warnings.push(Vec::from_iter([message].into_iter().chain(hint)).join("; "));
+    }
+    requirement.ok_or_else(|| invalid("the requirement is empty".to_owned(), None))
+}
+
+/// All of its capabilities, unless it sets its extra specs apart. Then its other keys, such as
+/// `vcpus`, count only if they have a scope.
+fn extra_specs(view: ResourceView) -> Capabilities {
+    let (mut apart, mut rest) = (None::<Capabilities>, Capabilities::new());
+    let prefix = format!("{EXTRA_SPECS}:");
+    for capability in view.capabilities {
+        match (capability.key.strip_prefix(&prefix), capability.value) {
+            (Some(key), value) => _ = apart.get_or_insert_default().insert(key.to_owned(), value),
+            (None, Value::Object(specs)) if capability.key == EXTRA_SPECS => {
+                apart.get_or_insert_default().extend(specs);
+            }
+            (None, value) => _ = rest.insert(capability.key.clone(), value),
+        }
+    }
+    if let Some(apart) = apart {
+        rest.retain(|key, _| key.starts_with("capabilities:") || key.starts_with(GROUP_SCOPE));
+        rest.extend(apart);
+    }
+    rest
+}
+
+fn invalid(message: String, hint: Option<String>) -> Error {
+    Error::refused("invalid-request", message, hint)
+}

@@ -9,8 +9,10 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use howdah_access::Principal;
-use howdah_control::Control;
+use howdah_control::{Control, Seeker};
+use howdah_protocol::account::Credential;
 use howdah_protocol::dictionary::MAX_FILE_BYTES;
+use howdah_protocol::registry::{MAX_LISTING_BYTES, SOURCE_TOKEN_HEADER};
 use serde::de::DeserializeOwned;
 
 use crate::{Failure, MAX_BODY_BYTES, MAX_UPLOAD_BYTES};
@@ -59,6 +61,29 @@ pub(crate) fn bearer_token(headers: &HeaderMap) -> Result<&str, Failure> {
     })
 }
 
+/// As OpenStack's clients send it, or else as a bearer token.
+pub(crate) fn any_token(headers: &HeaderMap) -> Option<&str> {
+    let given = headers.get("x-auth-token").and_then(|it| it.to_str().ok());
+    given.or_else(|| bearer_token(headers).ok())
+}
+
+/// The [`Caller`], with the tokens that outside sources may be sent.
+pub(crate) struct Searcher(pub Seeker);
+
+impl<S: Sync + Send> FromRequestParts<S> for Searcher {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
+        let principal = parts.extensions.get::<Principal>().cloned();
+        let given = parts.headers.get(SOURCE_TOKEN_HEADER);
+        Ok(Self(Seeker {
+            principal: principal.ok_or_else(|| Failure::new("internal", "nobody has logged in"))?,
+            howdah_token: any_token(&parts.headers).map(Credential::new),
+            source_token: (given.and_then(|it| it.to_str().ok())).map(Credential::new),
+        }))
+    }
+}
+
 pub(crate) struct Path<T>(pub T);
 
 impl<T: DeserializeOwned + Send, S: Sync + Send> FromRequestParts<S> for Path<T> {
@@ -103,8 +128,9 @@ pub(crate) fn refuse_body(status: StatusCode, why: String) -> Failure {
         StatusCode::PAYLOAD_TOO_LARGE => Failure::new(
             "too-large",
             format!(
-                "the request's body is too large: the limit is {} MiB for a plan, a pack, an import or a query of logs, {} MiB for a definition, and {} KiB for anything else",
+                "the request's body is too large: the limit is {} MiB for a plan, a pack, an import or a query of logs, {} MiB for tags or a publication, {} MiB for a definition, and {} KiB for anything else",
                 MAX_UPLOAD_BYTES >> 20,
+                MAX_LISTING_BYTES >> 20,
                 MAX_FILE_BYTES >> 20,
                 MAX_BODY_BYTES >> 10
             ),

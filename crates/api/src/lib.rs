@@ -9,6 +9,7 @@ mod config;
 mod data;
 mod diagnosis;
 mod dictionary;
+mod directory;
 mod document;
 mod extract;
 mod failure;
@@ -19,6 +20,7 @@ mod jobs;
 mod metrics;
 mod openstack;
 mod packs;
+mod searchlight;
 mod services;
 mod sessions;
 mod tls;
@@ -76,6 +78,7 @@ fn router(control: Control) -> Router {
     closed
         .merge(with_own_checks)
         .nest_service(glance::PREFIX, glance::service(&control))
+        .nest_service(searchlight::PREFIX, searchlight::service(&control))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn(see_through))
         .with_state(control)
@@ -112,6 +115,7 @@ fn user_routes() -> Routes {
         alerts::routes(),
         diagnosis::routes(),
         dictionary::routes(),
+        directory::routes(),
         accounts::routes(),
         document::routes(),
     ];

@@ -9,7 +9,7 @@ use howdah_control::Control;
 use howdah_protocol::error::Problem;
 use serde_json::json;
 
-use crate::extract::bearer_token;
+use crate::extract::any_token;
 use crate::{Failure, no_route, wrong_method};
 
 /// For `nest_service`. Handlers take a `Caller` and fail with a `Failure`, as native ones do.
@@ -29,13 +29,10 @@ async fn require_login(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
-    let headers = request.headers();
-    let token = (headers.get("x-auth-token").and_then(|it| it.to_str().ok()))
-        .or_else(|| bearer_token(headers).ok())
-        .ok_or_else(|| {
-            let message = "this route needs the header `X-Auth-Token: TOKEN`";
-            Failure::new("unauthenticated", message)
-        })?;
+    let token = any_token(request.headers()).ok_or_else(|| {
+        let message = "this route needs the header `X-Auth-Token: TOKEN`";
+        Failure::new("unauthenticated", message)
+    })?;
     let principal = control.access().authenticate(token).await?;
     request.extensions_mut().insert(principal);
     Ok(next.run(request).await)

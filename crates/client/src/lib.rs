@@ -10,6 +10,7 @@ mod config;
 mod data;
 mod diagnosis;
 mod dictionary;
+mod directory;
 mod error;
 mod hosts;
 mod installing;

@@ -159,6 +159,16 @@ impl Call<'_> {
         self
     }
 
+    /// A header that holds a token, if there is one.
+    pub(crate) fn secret(mut self, header: &'static str, token: Option<&str>) -> Result<Self> {
+        if let Some(token) = token {
+            let mut token = HeaderValue::try_from(token).map_err(|_| Error::InvalidToken)?;
+            token.set_sensitive(true);
+            self.request = self.request.header(header, token);
+        }
+        Ok(self)
+    }
+
     /// A body that is read as it is sent.
     pub(crate) fn upload(
         mut self,

@@ -15,6 +15,7 @@ use crate::{Result, cluster_file, files, launch};
 pub(crate) const URL_VARIABLE: &str = "HOWDAH_URL";
 pub(crate) const TOKEN_VARIABLE: &str = "HOWDAH_TOKEN";
 const AUTHORITY_VARIABLE: &str = "HOWDAH_CA_FILE";
+pub(crate) const SOURCE_TOKEN_VARIABLE: &str = "HOWDAH_SOURCE_TOKEN";
 
 #[derive(Serialize)]
 pub(crate) struct Credentials {
@@ -120,6 +121,11 @@ pub(crate) fn advise(problem: Problem) -> Problem {
 
 pub(crate) fn selected_url() -> Option<String> {
     variable(URL_VARIABLE)
+}
+
+/// The one that the user has for outside sources.
+pub(crate) fn source_token() -> Option<String> {
+    variable(SOURCE_TOKEN_VARIABLE)
 }
 
 /// Text that is not UTF-8 still counts as set, so that it is refused rather than passed over.

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use howdah_client::{Client, Error};
 use howdah_protocol::error::Problem;
 
-use crate::connect::{Credentials, TOKEN_VARIABLE, URL_VARIABLE};
+use crate::connect::{Credentials, SOURCE_TOKEN_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE};
 use crate::enrolment::SUDO_PASSWORD_VARIABLE;
 use crate::files::cannot;
 use crate::home::Home;
@@ -131,6 +131,7 @@ fn spawn(home: &Home, secret_variables: &[&str]) -> Result<Child> {
         .env("HOWDAH_HOME", home.root())
         .env_remove(URL_VARIABLE)
         .env_remove(TOKEN_VARIABLE)
+        .env_remove(SOURCE_TOKEN_VARIABLE)
         .env_remove(SUDO_PASSWORD_VARIABLE)
         .stdin(Stdio::null())
         .stdout(open_log()?)

@@ -82,7 +82,8 @@ fn main() -> ExitCode {
 }
 
 fn run_command() -> ExitCode {
-    let exit = match Arguments::try_parse() {
+    let arguments = commands::shield_negations(std::env::args_os());
+    let exit = match Arguments::try_parse_from(arguments) {
         Ok(Arguments { output, command }) => {
             let terminal = Terminal::new(output);
             command.run(&terminal).unwrap_or_else(|problem| {

@@ -20,7 +20,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::extract::{Path, refuse_body};
-use crate::{Failure, Reply, openstack};
+use crate::{Failure, Reply, openstack, searchlight};
 
 pub(crate) const PREFIX: &str = "/glance";
 const NAMESPACES: &str = "/v2/metadefs/namespaces";
@@ -31,7 +31,8 @@ pub(crate) fn service(control: &Control) -> Router {
     let closed = (namespaces::routes().merge(parts::routes()))
         .route(&format!("{SCHEMAS}/{{kind}}"), get(show_schema))
         .route("/", get(choices))
-        .layer(DefaultBodyLimit::max(MAX_FILE_BYTES));
+        .layer(DefaultBodyLimit::max(MAX_FILE_BYTES))
+        .nest(searchlight::PREFIX, searchlight::routes());
     let open = Router::new().route("/versions", get(versions));
     openstack::service(control, closed, open)
 }

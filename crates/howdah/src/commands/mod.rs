@@ -34,12 +34,15 @@ mod pack;
 mod plan;
 mod project;
 mod recover;
+mod registry;
 mod render;
 mod role;
 mod schema;
+mod search;
 mod secret;
 mod service;
 mod status;
+mod tag;
 mod template;
 mod token;
 mod up;
@@ -53,6 +56,7 @@ use howdah_model::{ClusterName, ProjectName, Sid};
 use howdah_protocol::error::Problem;
 use howdah_protocol::plan::{NoRestart, PlanRequest};
 
+pub(crate) use self::search::shield_negations;
 use crate::terminal::Terminal;
 use crate::{Exit, Result, cluster_file};
 
@@ -137,6 +141,16 @@ pub(crate) enum Command {
     /// Write, check and manage packs
     #[command(subcommand)]
     Pack(pack::Pack),
+    /// Find hosts, services, packs and other resources
+    Search(search::Search),
+    /// Show and change the tags of any resource
+    #[command(subcommand)]
+    Tag(tag::Tag),
+    /// Say which hosts meet a requirement, and why the others do not
+    Match(search::Match),
+    /// Let outside services publish their resources, or be searched
+    #[command(subcommand)]
+    Registry(registry::Registry),
     /// Define the keys and tags that resources may have
     #[command(subcommand)]
     Dictionary(dictionary::Dictionary),
@@ -197,6 +211,10 @@ impl Command {
             Self::Render(command) => command.run(terminal),
             Self::Bundle(command) => command.run(terminal),
             Self::Pack(command) => command.run(terminal),
+            Self::Search(command) => command.run(terminal),
+            Self::Tag(command) => command.run(terminal),
+            Self::Match(command) => command.run(terminal),
+            Self::Registry(command) => command.run(terminal),
             Self::Dictionary(command) => command.run(terminal),
             Self::Image(command) => command.run(terminal),
             Self::Template(command) => command.run(terminal),

@@ -18,10 +18,13 @@ pub(crate) mod pack;
 pub(crate) mod plan;
 pub(crate) mod problem;
 pub(crate) mod progress;
+pub(crate) mod registry;
 #[cfg(test)]
 pub(crate) mod samples;
+pub(crate) mod search;
 pub(crate) mod source;
 pub(crate) mod status;
+pub(crate) mod tag;
 mod tree;
 pub(crate) mod upgrade;
 

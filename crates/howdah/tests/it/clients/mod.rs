@@ -1,6 +1,7 @@
 //! OpenStack's own command lines against a server. `cargo xtask clients` installs and runs them.
 
 mod glance;
+mod searchlight;
 
 use crate::site::{Ran, Site};
 

@@ -11,7 +11,7 @@ use crate::site::{Ran, Site};
 
 pub(super) struct User<'a> {
     site: &'a Site,
-    token: String,
+    pub token: String,
 }
 
 impl<'a> User<'a> {

@@ -4,6 +4,7 @@ pub(crate) mod databases;
 mod kafka;
 mod kerberos;
 pub(crate) mod lakehouse;
+mod placement;
 mod registry;
 mod tls;
 mod valkey;

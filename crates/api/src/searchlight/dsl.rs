@@ -231,8 +231,12 @@ pub(super) fn texts_of(key: &str, value: &Value) -> Read<Vec<String>> {
 }
 
 pub(super) fn only_entry<'a>(what: &str, value: &'a Value) -> Read<(&'a str, &'a Value)> {
-    let entries = value.as_object().into_iter().flatten();
-    match Vec::from_iter(entries.filter(|(key, _)| !HARMLESS.contains(&key.as_str())))[..] {
+    let mut entries = Vec::from_iter(value.as_object().into_iter().flatten());
+    // Alone, such a key is a field's name.
+    if entries.len() > 1 {
+        entries.retain(|(key, _)| !HARMLESS.contains(&key.as_str()));
+    }
+    match entries[..] {
         [(key, value)] => Ok((key.as_str(), value)),
         _ => Err(format!(
             "{what} is an object with one key, not {}",

@@ -76,6 +76,7 @@ impl Field {
     pub(super) fn phrase(&self, text: &str) -> Query {
         let tokens = Query::all(words_in(text).map(token));
         match self {
+            Self::Every if words_in(text).next().is_none() && !text.contains('*') => Query::any([]),
             Self::Every => tokens,
             Self::Tags if text.contains(['*', '?']) => tokens,
             Self::Tags => self.term(text),

@@ -70,6 +70,9 @@ impl Parser<'_> {
             };
             clauses.push((occurrence, self.clause(fields)?));
         }
+        if clauses.is_empty() {
+            return Ok(Query::any([]));
+        }
         let [must, should, must_not] = [Must, Should, MustNot].map(|wanted| {
             let those = clauses
                 .iter()

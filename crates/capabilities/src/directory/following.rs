@@ -139,7 +139,7 @@ impl Directory {
             let mut entries = Vec::new();
             if let Some(owner) = owner {
                 let found = self.look_up(name, owner, &ids).await?;
-                self.sweep(name, &found).await?;
+                self.sweep(name, &found).await;
                 entries = found.entries;
             }
             backlog.version += 1;
@@ -153,17 +153,19 @@ impl Directory {
         Ok(())
     }
 
-    async fn sweep(&self, resource_type: &str, found: &Found) -> Result<()> {
+    /// What a full disk leaves behind is swept at the next start.
+    async fn sweep(&self, resource_type: &str, found: &Found) {
         let deletions = Vec::from_iter(found.orphans.iter().map(|(id, lineage)| TagRecord {
             resource_type: resource_type.to_owned(),
             id: id.clone(),
             lineage: lineage.clone(),
             document: None,
         }));
-        if !deletions.is_empty() {
-            self.store.put_tags(&deletions).await?;
+        if !deletions.is_empty()
+            && let Err(error) = self.store.put_tags(&deletions).await
+        {
+            tracing::warn!("the tags of resources that are gone stay for now: {error}");
         }
-        Ok(())
     }
 }
 

@@ -151,14 +151,13 @@ impl Directory {
         lock(&self.kinds).values().cloned().collect()
     }
 
-    /// By its name in any case, or else by the first of its dictionary types.
+    /// By its name in any case, or else by the first of its dictionary types if no other has that.
     fn kind(&self, name: &str) -> Option<Arc<Kind>> {
         let kinds = self.kinds();
         let named = kinds.iter().find(|it| it.name().eq_ignore_ascii_case(name));
         let aliased = || {
-            kinds
-                .iter()
-                .find(|it| it.alias().eq_ignore_ascii_case(name))
+            let mut found = (kinds.iter()).filter(|it| it.alias().eq_ignore_ascii_case(name));
+            found.next().filter(|_| found.next().is_none())
         };
         named.or_else(aliased).cloned()
     }

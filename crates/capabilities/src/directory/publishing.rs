@@ -16,6 +16,7 @@ use howdah_protocol::registry::{
 use howdah_protocol::search::Document;
 use howdah_store::PublishedRecord;
 
+use super::rights::scope;
 use super::{Directory, Kind, from_json, invalid, limits, rights, to_json};
 use crate::dictionary::Vocabulary;
 use crate::{Error, Result, blocking};
@@ -60,10 +61,16 @@ impl Directory {
         }
         let mut stored = BTreeMap::new();
         for record in self.store.published(&name, &ids).await? {
+            // A damaged one can still be replaced or withdrawn.
+            let blank = |_| Document {
+                project: record.project.clone(),
+                ..Document::default()
+            };
             let known = Stored {
+                document: (record.document.as_deref())
+                    .map(|it| from_json(it).unwrap_or_else(blank)),
                 project: record.project,
                 version: record.version,
-                document: record.document.as_deref().map(from_json).transpose()?,
             };
             stored.insert(record.id, known);
         }
@@ -92,7 +99,6 @@ impl Directory {
 impl Batch {
     /// The projects that it touches, where none stands for the server.
     fn scopes(&self) -> BTreeSet<Option<ProjectName>> {
-        let scope = |project: Option<ProjectName>, public: bool| project.filter(|_| !public);
         let before = self.stored.keys().filter_map(|id| self.readable(id));
         let mut scopes = BTreeSet::from_iter(before.map(|it| scope(it.project.clone(), it.public)));
         let after = self.publication.resources.iter();
@@ -242,6 +248,8 @@ fn document_of(
         let typed = vocabulary.check_published(key, value);
         capabilities.insert(key.clone(), typed.map_err(|it| it.message)?);
     }
+    // Text may have become a deep list.
+    limits::check_size(&capabilities)?;
     (vocabulary.check_required(&capabilities)).map_err(|it| it.message)?;
     let document = Document {
         resource_type: resource_type.name.clone(),

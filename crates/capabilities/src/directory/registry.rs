@@ -35,8 +35,15 @@ impl Owner for Shelf {
         Box::pin(async move {
             let mut reading = Reading::default();
             for record in self.store.published(&self.resource_type, ids).await? {
-                if let Some(document) = &record.document {
-                    (reading.present).push(Resource::published(from_json(document)?));
+                match record.document.as_deref().map(from_json) {
+                    Some(Ok(document)) => reading.present.push(Resource::published(document)),
+                    Some(Err(error)) => {
+                        let (name, id) = (&self.resource_type, record.id);
+                        tracing::error!("{name}/{id} is passed over: {error}");
+                        let lineage = record.project.map(|project| project.to_string());
+                        reading.absent.push((id, lineage.unwrap_or_default()));
+                    }
+                    None => {}
                 }
             }
             Ok(reading)
@@ -78,7 +85,9 @@ impl Directory {
     pub async fn remove_type(&self, principal: &Principal, name: &str) -> Result<()> {
         let remove = async {
             let _backlog = self.caught_up().await?;
-            let kind = (self.kind(name)).ok_or_else(|| self.no_such_type("not-found", name))?;
+            // Only by its own name, which the user has confirmed.
+            let kind = (self.kind(name)).filter(|it| it.name().eq_ignore_ascii_case(name));
+            let kind = kind.ok_or_else(|| self.no_such_type("not-found", name))?;
             if kind.keeper() == Keeper::Howdah {
                 return Err(built_in(kind.name()));
             }

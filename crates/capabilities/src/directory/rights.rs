@@ -58,3 +58,8 @@ impl Directory {
         Ok(done)
     }
 }
+
+/// The project whose operators may describe a resource. What every user reads is the server's.
+pub(super) fn scope<P>(project: Option<P>, public: bool) -> Option<P> {
+    project.filter(|_| !public)
+}

@@ -108,6 +108,14 @@ impl Directory {
         Ok(query)
     }
 
+    pub(super) fn main_index(&self) -> Indexes {
+        Indexes {
+            main: self.index.clone(),
+            of_sources: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
     async fn indexes_for(&self, seeker: &Seeker, search: &Search, lags: Vec<String>) -> Indexes {
         let (kinds, mut fetches) = (self.kinds(), Vec::new());
         for kind in &kinds {
@@ -119,9 +127,8 @@ impl Directory {
             }
         }
         let mut indexes = Indexes {
-            main: self.index.clone(),
-            of_sources: Vec::new(),
             warnings: lags,
+            ..self.main_index()
         };
         for outcome in join_all(fetches).await.into_iter().flatten() {
             match outcome {

@@ -32,17 +32,18 @@ impl Directory {
     /// Changes all of the resources or none. Concurrent changes are made one after the other.
     pub async fn tag(&self, principal: &Principal, request: TagRequest) -> Result<Tagged> {
         check(&request)?;
-        let _backlog = self.caught_up().await?;
+        let backlog = self.caught_up().await?;
         let mut names = request.resources.clone();
         if let Some(query) = &request.query {
-            names.extend(self.found_by(principal, query).await?);
+            names.extend(self.found_by(principal, query, backlog.warnings()).await?);
         }
         if names.len() > MAX_RESOURCES {
             let message = format!("at most {MAX_RESOURCES} resources can be tagged at once");
             return Err(invalid(message).into());
         }
         let targets = self.targets(principal, &names).await?;
-        let projects = targets.iter().map(|it| it.entry.resource.project.clone());
+        let resources = targets.iter().map(|it| &it.entry.resource);
+        let projects = resources.map(|it| rights::scope(it.project.clone(), it.public));
         let projects = BTreeSet::from_iter(projects);
         let detail = summary(&request, &targets);
         let work = async {
@@ -54,8 +55,13 @@ impl Directory {
         (self.describe_in(principal, projects, ("tag.change", detail), work)).await
     }
 
-    /// Stops just past the limit.
-    async fn found_by(&self, principal: &Principal, text: &str) -> Result<Vec<ResourceName>> {
+    /// Stops just past the limit. What a search only warns of is refused, since tags have no undo.
+    async fn found_by(
+        &self,
+        principal: &Principal,
+        text: &str,
+        lags: Vec<String>,
+    ) -> Result<Vec<ResourceName>> {
         let audience = rights::audience_of(principal);
         let query = text
             .parse::<Query>()
@@ -64,7 +70,19 @@ impl Directory {
             limit: MAX_RESOURCES + 1,
             ..Search::counting(self.with_known_types(query, &audience).await?, audience)
         };
-        let hits = self.index.search(&search).await?.hits.into_iter();
+        let indexes = self.main_index();
+        let hits = indexes.search(&search).await?.hits;
+        let doubts = [
+            self.doubts(principal, &indexes, &search, &hits).await?,
+            lags,
+        ]
+        .concat();
+        if !hits.is_empty() && !doubts.is_empty() {
+            let message = format!("the query may find the wrong ones: {}", doubts.join("; "));
+            let hint = "correct that condition, or leave it out".to_owned();
+            return Err(invalid(message).with_hint(hint).into());
+        }
+        let hits = hits.into_iter();
         let names = hits.map(|hit| ResourceName::new(&hit.document.resource_type, hit.document.id));
         Ok(names.collect())
     }

@@ -73,7 +73,8 @@ impl Directory {
     fn view(&self, principal: &Principal, kind: &Kind, entry: Entry) -> ResourceView {
         let resource = entry.resource.with_tags(&entry.tags);
         let project = resource.project.as_ref();
-        let may_tag = kind.owner().is_some() && rights::may(principal, Action::Describe, project);
+        let scope = rights::scope(project, resource.public);
+        let may_tag = kind.owner().is_some() && rights::may(principal, Action::Describe, scope);
         // A public resource does not show its project's private namespaces.
         let readable = project.filter(|_| rights::may(principal, Action::Read, project));
         let vocabulary = self.vocabulary(kind, readable);

@@ -63,12 +63,8 @@ fn reads(user: &Principal, document: &Document) -> bool {
     user.administrator || is_open || role_in(user, document).is_some()
 }
 
-fn tags(user: &Principal, document: &Document) -> bool {
-    user.administrator || role_in(user, document) == Some(ProjectRole::Operator)
-}
-
-fn publishes(user: &Principal, document: &Document) -> bool {
-    user.administrator || tags(user, document) && !document.public
+fn describes(user: &Principal, document: &Document) -> bool {
+    user.administrator || role_in(user, document) == Some(ProjectRole::Operator) && !document.public
 }
 
 impl Model {
@@ -114,7 +110,7 @@ impl Run {
         resource["type"] = json!("flavor");
         let document: Document = read(resource);
         let before = self.model.0.get(&("flavor", id));
-        let may = publishes(user, &document) && before.is_none_or(|it| publishes(user, &it.0));
+        let may = describes(user, &document) && before.is_none_or(|it| describes(user, &it.0));
         assert_eq!(done.is_ok(), may, "{done:?}");
         if may {
             self.model.put(("flavor", id), document);
@@ -127,7 +123,7 @@ impl Run {
                 .publish(user, json!({"withdraw": [{"id": id}]}))
                 .await,
         );
-        if (self.model.0.get(&("flavor", id))).is_some_and(|it| publishes(user, &it.0)) {
+        if (self.model.0.get(&("flavor", id))).is_some_and(|it| describes(user, &it.0)) {
             self.model.0.remove(&("flavor", id));
         }
     }
@@ -153,7 +149,8 @@ impl Run {
         let request =
             json!({"resources": resources, "set": set, "unset": unset, "replace": replace});
         let done = self.server.tag(user, request).await;
-        let entry = (self.model.0.get_mut(&(resource_type, id))).filter(|it| tags(user, &it.0));
+        let entry =
+            (self.model.0.get_mut(&(resource_type, id))).filter(|it| describes(user, &it.0));
         assert_eq!(done.is_ok(), entry.is_some(), "{done:?}");
         if let Some((_, tags)) = entry {
             tags.retain(|key, _| !replace && !unset.contains(&key.as_str()));

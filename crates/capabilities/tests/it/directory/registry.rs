@@ -72,6 +72,45 @@ async fn only_administrators_register_types_and_only_sound_ones() {
 }
 
 #[tokio::test]
+async fn text_that_becomes_too_deep_a_list_is_not_stored() {
+    let server = Server::new().await;
+    let list = json!({"list": {"title": "List", "type": "array"}});
+    server.define(namespace("N", None, list)).await;
+    let deep = "[".repeat(126) + &"]".repeat(126);
+    let resource = json!({"id": "a", "capabilities": {"hw:list": deep}});
+    let published = server.publish(&admin(), one(resource)).await;
+    assert_refused(published, "invalid-request: resource `a`");
+}
+
+#[tokio::test]
+async fn a_dictionary_type_that_two_types_share_names_neither() {
+    let server = Server::new().await;
+    let removed = server
+        .directory
+        .remove_type(&admin(), "OS::Nova::Flavor")
+        .await;
+    assert_refused(removed, "not-found");
+    let second = json!({"name": "aaa", "dictionaryTypes": ["OS::Nova::Flavor"]});
+    server.register(second).await.unwrap();
+    let found = server.search(admin(), "type:OS::Nova::Flavor").await;
+    assert_refused(found, "invalid-request: there is no type");
+}
+
+#[tokio::test]
+async fn neither_an_operator_nor_a_mistyped_query_tags_a_public_resource() {
+    let server = Server::new().await;
+    let resource =
+        json!({"id": "a", "project": "ours", "public": true, "capabilities": {"zone": "x"}});
+    server.publish(&admin(), one(resource)).await.unwrap();
+    let by_name = json!({"resources": ["flavor/a"], "set": {"scrap": null}});
+    assert_refused(server.tag(&operator("ours"), by_name).await, "access");
+    let by_query = json!({"query": "-zonee=x", "set": {"scrap": null}});
+    let why = "invalid-request: the query may find the wrong ones";
+    assert_refused(server.tag(&admin(), by_query).await, why);
+    assert_eq!(server.tags("flavor/a").await, json!({}));
+}
+
+#[tokio::test]
 async fn a_batch_is_stored_whole_or_not_at_all() {
     let server = Server::new().await;
     server

@@ -112,6 +112,9 @@ fn each_form_finds_what_elasticsearch_would(api: &Api) {
         (string("size:[20 TO 1000} && size:>20"), "b"),
         (string("_exists_:born OR path:\\/r?"), "ac"),
         (string("-cirros"), "bc"),
+        (string("@@@"), ""),
+        (string(" "), ""),
+        (json!({"term": {"boost": "1"}}), ""),
         (
             json!({"query_string": {"query": "debian 12", "default_operator": "AND"}}),
             "b",

@@ -126,6 +126,24 @@ pub fn suggestion<S: AsRef<str>>(
     (!listed.is_empty()).then(|| format!("choose from {}{more}", listed.join(", ")))
 }
 
+/// The one of `known` that `key` is a slip of the finger away from. Any key is free, so this is
+/// stricter than a [`suggestion`].
+pub fn near_miss<'a>(key: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let known = Vec::from_iter(known);
+    let (folded, length) = (key.to_lowercase(), key.chars().count());
+    let slips = match length {
+        ..3 => 0,
+        3..8 => 1,
+        _ => 2,
+    };
+    let is_known = known.contains(&key);
+    let distances = (known.iter().filter(|_| !is_known))
+        .filter(|other| other.chars().count().abs_diff(length) <= slips)
+        .map(|other| (strsim::osa_distance(&folded, &other.to_lowercase()), *other));
+    let (distance, nearest) = distances.min()?;
+    (distance <= slips).then_some(nearest)
+}
+
 /// Collects mistakes, so that one run reports them all.
 #[derive(Debug, Clone, Default)]
 pub struct Diagnostics(Vec<Diagnostic>);

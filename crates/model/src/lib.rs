@@ -20,7 +20,7 @@ mod version;
 pub mod yaml;
 
 pub use capabilities::{Capabilities, Term};
-pub use diagnostic::{Diagnostic, Diagnostics, Severity, suggestion};
+pub use diagnostic::{Diagnostic, Diagnostics, Severity, near_miss, suggestion};
 pub use digest::{Digest, Hasher, InvalidDigest};
 pub use facts::{Cpu, Disk, FACT_KEYS, HostFacts, Platform};
 pub use health::{Health, SummaryPolicy};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use howdah_access::Principal;
 use howdah_model::query::{Comparison, Query, Test};
-use howdah_model::suggestion;
+use howdah_model::{near_miss, suggestion};
 use howdah_protocol::dictionary::brief;
 use howdah_protocol::search::Hit;
 use serde_json::Value;
@@ -59,8 +59,7 @@ impl Directory {
                 let advice = suggestion(key, &known).map_or(String::new(), |it| format!("; {it}"));
                 Some(format!("no resource has the key `{}`{advice}", brief(key)))
             }
-            Query::Value { key, test } => objection(&vocabulary, key, test),
-            _ => None,
+            _ => vocabulary.objection(claim),
         };
         Ok(unmet.iter().filter_map(doubt).collect())
     }
@@ -103,35 +102,41 @@ fn whole_value(test: &Test) -> Option<&str> {
     }
 }
 
-fn objection(vocabulary: &Vocabulary, key: &str, test: &Test) -> Option<String> {
-    let definitions = vocabulary.definitions().filter(|(name, _)| *name == key);
-    let choices = definitions.filter_map(|(_, property)| {
-        let property = property?;
-        let of_items = || property.items.as_ref()?.choices.as_ref();
-        property.choices.as_ref().or_else(of_items)
-    });
-    // The test may ignore case, which the dictionary does not.
-    if (choices.flatten().filter_map(Value::as_str)).any(|choice| test.passes(choice)) {
-        return None;
+impl Vocabulary {
+    /// Why no resource should meet the condition, if it asks for a value that is not allowed.
+    pub fn objection(&self, condition: &Query) -> Option<String> {
+        let Query::Value { key, test } = condition else {
+            return None;
+        };
+        let definitions = self.definitions().filter(|(name, _)| *name == key);
+        let choices = definitions.filter_map(|(_, property)| {
+            let property = property?;
+            let of_items = || property.items.as_ref()?.choices.as_ref();
+            property.choices.as_ref().or_else(of_items)
+        });
+        // The test may ignore case, which the dictionary does not.
+        if (choices.flatten().filter_map(Value::as_str)).any(|choice| test.passes(choice)) {
+            return None;
+        }
+        let checked = self.check_published(key, &whole_value(test)?.into());
+        checked.err().map(|violation| violation.message)
     }
-    let checked = vocabulary.check_published(key, &whole_value(test)?.into());
-    checked.err().map(|violation| violation.message)
-}
 
-/// The one of `known` that `key` is a slip of the finger away from. Any key is free, so this is
-/// stricter than a [`suggestion`].
-pub(super) fn near_miss<'a>(key: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let known = Vec::from_iter(known);
-    let (folded, length) = (key.to_lowercase(), key.chars().count());
-    let slips = match length {
-        ..3 => 0,
-        3..8 => 1,
-        _ => 2,
-    };
-    let is_known = known.contains(&key);
-    let distances = (known.iter().filter(|_| !is_known))
-        .filter(|other| other.chars().count().abs_diff(length) <= slips)
-        .map(|other| (strsim::osa_distance(&folded, &other.to_lowercase()), *other));
-    let (distance, nearest) = distances.min()?;
-    (distance <= slips).then_some(nearest)
+    /// What was probably meant by a tag whose key has no definition.
+    pub(super) fn meant_by(&self, key: &str, value: &Value) -> Option<String> {
+        let defined = || self.definitions().map(|(key, _)| key);
+        let is_defined = |key: &str| defined().any(|it| it == key);
+        if is_defined(key) {
+            return None;
+        }
+        let as_in_a_query = (key.rsplit_once([':', '：']))
+            .filter(|(key, _)| value.is_null() && is_defined(key))
+            .map(|(key, value)| format!("{key}={value}"));
+        let prefixed = || {
+            let namespaces = self.namespaces().iter();
+            let prefixes = namespaces.filter_map(|it| it.association.prefix.as_deref());
+            (prefixes.map(|prefix| format!("{prefix}{key}"))).find(|key| is_defined(key))
+        };
+        (as_in_a_query.or_else(prefixed)).or_else(|| near_miss(key, defined()).map(str::to_owned))
+    }
 }

@@ -34,6 +34,11 @@ pub trait Owner: Send + Sync {
         text.to_owned()
     }
 
+    /// What to tell a user who names a resource that is not there.
+    fn advice_on_missing(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The keys that no tag may have, each with how to change it instead.
     fn own_keys(&self) -> &'static [(&'static str, &'static str)] {
         &[]

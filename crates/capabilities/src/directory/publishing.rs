@@ -52,7 +52,12 @@ impl Directory {
         let ids = ids_in(&publication)?;
         let _backlog = self.caught_up().await?;
         let kind = self.kind(resource_type);
-        let kind = kind.ok_or_else(|| self.no_such_type("not-found", resource_type))?;
+        let kind = kind.ok_or_else(|| {
+            let mut problem = self.no_such_type("not-found", resource_type);
+            let advice = "register it first, with `howdah registry add`";
+            problem.hint.get_or_insert_with(|| advice.to_owned());
+            problem
+        })?;
         let name = kind.name().to_owned();
         if kind.keeper() != Keeper::Registry {
             let message =

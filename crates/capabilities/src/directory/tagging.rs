@@ -4,17 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use howdah_access::Principal;
-use howdah_model::Capabilities;
 use howdah_model::query::Query;
+use howdah_model::{Capabilities, near_miss};
 use howdah_protocol::dictionary::brief;
-use howdah_protocol::directory::{ResourceName, TagRequest, Tagged};
+use howdah_protocol::directory::{Origin, ResourceName, TagRequest, Tagged};
 use howdah_protocol::error::Problem;
 use howdah_store::TagRecord;
 use serde_json::Value;
 
-use super::doubts::near_miss;
 use super::owner::Entry;
-use super::{Directory, Kind, invalid, limits, rights, to_json};
+use super::{Directory, Given, Kind, invalid, limits, rights, to_json};
 use crate::dictionary::Vocabulary;
 use crate::index::Search;
 use crate::{Result, blocking};
@@ -182,7 +181,10 @@ impl Target {
                 continue;
             }
             limits::check_capability(&kind.definition, key, value)?;
-            kind.why_fixed(resource, key).map_or(Ok(()), Err)?;
+            let as_in_file = Given::by(Origin::File, value.clone());
+            if resource.capabilities.get(key) != Some(&as_in_file) {
+                kind.why_fixed(resource, key).map_or(Ok(()), Err)?;
+            }
             let typed = vocabulary.check(key, value).map_err(|it| it.message)?;
             after.insert(key.clone(), typed);
         }
@@ -199,10 +201,9 @@ impl Target {
 
     fn doubts(&self, request: &TagRequest, vocabulary: &Vocabulary) -> Vec<String> {
         let Entry { resource, tags } = &self.entry;
-        let defined = || vocabulary.definitions().map(|(key, _)| key);
         let mut doubts = Vec::new();
-        for key in request.set.keys().filter(|key| !tags.contains_key(*key)) {
-            doubts.extend(near_miss(key, defined()).map(|nearest| {
+        for (key, value) in (request.set.iter()).filter(|(key, _)| !tags.contains_key(*key)) {
+            doubts.extend(vocabulary.meant_by(key, value).map(|nearest| {
                 format!("the dictionary does not define `{key}`; did you mean `{nearest}`?")
             }));
         }

@@ -19,9 +19,22 @@ use crate::index::{FacetRequest, Index as _, Search};
 impl Directory {
     /// One that the seeker may not read is not found.
     pub async fn resource(&self, seeker: &Seeker, name: &ResourceName) -> Result<ResourceView> {
+        self.resource_with(seeker, name, |_| true).await
+    }
+
+    /// As it would be with only the tags whose keys are kept.
+    pub async fn resource_with(
+        &self,
+        seeker: &Seeker,
+        name: &ResourceName,
+        is_kept: fn(&str) -> bool,
+    ) -> Result<ResourceView> {
         let (principal, kind) = (&seeker.principal, self.kind_of(name)?);
         match self.entry(seeker, &kind, name.id()).await? {
-            Some(entry) if entry.is_read_by(principal) => Ok(self.view(principal, &kind, entry)),
+            Some(mut entry) if entry.is_read_by(principal) => {
+                entry.tags.retain(|key, _| is_kept(key));
+                Ok(self.view(principal, &kind, entry))
+            }
             _ => {
                 drop(self.caught_up().await?);
                 Err(self.not_found(principal, &kind, name.id()).await?.into())
@@ -48,7 +61,13 @@ impl Directory {
         let facets = self.index.search(&search).await?.facets.into_iter();
         let known = facets.flat_map(|facet| facet.values).map(|it| it.value);
         let message = format!("there is no resource `{}/{}`", kind.name(), brief(id));
-        Ok(Problem::new("not-found", message).with_hint(suggestion(id, known)))
+        // Only ids are compared, but a command takes the whole name.
+        let whole = format!("mean `{}/", kind.name());
+        let nearest = suggestion(id, known).map(|hint| hint.replacen("mean `", &whole, 1));
+        let advice = kind.owner().and_then(|owner| owner.advice_on_missing());
+        let hints = advice.map(str::to_owned).into_iter().chain(nearest);
+        let hint = hints.reduce(|advice, nearest| format!("{advice}; otherwise {nearest}"));
+        Ok(Problem::new("not-found", message).with_hint(hint))
     }
 
     async fn entry(&self, seeker: &Seeker, kind: &Kind, id: &str) -> Result<Option<Entry>> {

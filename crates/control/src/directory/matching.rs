@@ -1,13 +1,14 @@
 //! Which hosts meet a requirement, judged as a plan would.
 
 use howdah_access::{Action, Resource, authorize};
-use howdah_model::requirement::{GROUP_SCOPE, Refusal, Requirement, Verdict};
+use howdah_model::requirement::{GROUP_SCOPE, OWN_SCOPE, Refusal, Requirement, Verdict};
 use howdah_model::{Capabilities, Diagnostic, Diagnostics, Severity, yaml};
 use howdah_protocol::directory::{HostFit, MatchRequest, Matches, ResourceView};
 use serde_json::Value;
 
 use super::hosts::Sighting;
-use crate::{Control, Error, Result, Seeker, blocking};
+use super::{CLUSTER, HOST, HOST_DEFINITIONS, HOST_GROUP, PACK, SERVICE};
+use crate::{Control, Error, Result, Seeker, Vocabulary, blocking};
 
 /// Where a flavor that is published as Nova shows it has what it asks of hosts.
 const EXTRA_SPECS: &str = "extra_specs";
@@ -20,7 +21,12 @@ impl Control {
             requirements.push(read(written, &mut warnings)?);
         }
         if let Some(name) = &request.resource {
-            let specs = extra_specs(self.directory.resource(seeker, name).await?);
+            // Any other tag is a label, which asks nothing.
+            let view = self
+                .directory
+                .resource_with(seeker, name, has_scope)
+                .await?;
+            let specs = extra_specs(view)?;
             let asked = Requirement::from_extra_specs(&specs);
             let asked = asked.map_err(|why| invalid(format!("{name}: {why}"), None))?;
             warnings.extend((asked.is_empty()).then(|| format!("{name} asks nothing of a host")));
@@ -40,8 +46,30 @@ impl Control {
             authorize(&seeker.principal, Action::Read, &scope).is_ok()
                 && (request.cluster.is_none() || request.cluster == host.cluster)
         });
-        blocking(move || judge(&requirements, hosts, warnings)).await
+        let entries = self.dictionary.namespaces(&seeker.principal);
+        let vocabulary =
+            Vocabulary::new(entries.iter().map(|it| &it.definition), &[HOST_DEFINITIONS]);
+        blocking(move || {
+            warnings.extend(
+                requirements
+                    .iter()
+                    .flat_map(|it| doubts(it, &hosts, &vocabulary)),
+            );
+            judge(&requirements, hosts, warnings)
+        })
+        .await
     }
+}
+
+/// Of the keys and values that no host has, those that look mistyped.
+fn doubts(requirement: &Requirement, hosts: &[Sighting], vocabulary: &Vocabulary) -> Vec<String> {
+    let candidates = || hosts.iter().map(|host| &host.composed.candidate);
+    let objections = requirement.conditions().filter_map(|condition| {
+        let is_unmet = |_: &String| !candidates().any(|host| condition.matches(&host.terms()));
+        vocabulary.objection(condition).filter(is_unmet)
+    });
+    let misspellings = requirement.misspellings(candidates());
+    misspellings.into_iter().chain(objections).collect()
 }
 
 fn judge(requirements: &[Requirement], hosts: Vec<Sighting>, warnings: Vec<String>) -> Matches {
@@ -98,7 +126,13 @@ fn read(written: &Value, warnings: &mut Vec<String>) -> Result<Requirement> {
 
 /// All of its capabilities, unless it sets its extra specs apart. Then its other keys, such as
 /// `vcpus`, count only if they have a scope.
-fn extra_specs(view: ResourceView) -> Capabilities {
+fn extra_specs(view: ResourceView) -> Result<Capabilities> {
+    if [HOST, HOST_GROUP, CLUSTER, SERVICE, PACK].contains(&view.resource.resource_type()) {
+        let message = format!("{} has no extra specs, as a flavor has", view.resource);
+        let hint = "a role asks for hosts with `requires` in its pack, or `where` in the cluster file: \
+                    give that text as the requirement";
+        return Err(invalid(message, Some(hint.to_owned())));
+    }
     let (mut apart, mut rest) = (None::<Capabilities>, Capabilities::new());
     let prefix = format!("{EXTRA_SPECS}:");
     for capability in view.capabilities {
@@ -111,10 +145,14 @@ fn extra_specs(view: ResourceView) -> Capabilities {
         }
     }
     if let Some(apart) = apart {
-        rest.retain(|key, _| key.starts_with("capabilities:") || key.starts_with(GROUP_SCOPE));
+        rest.retain(|key, _| has_scope(key));
         rest.extend(apart);
     }
-    rest
+    Ok(rest)
+}
+
+fn has_scope(key: &str) -> bool {
+    key.starts_with(OWN_SCOPE) || key.starts_with(GROUP_SCOPE)
 }
 
 fn invalid(message: String, hint: Option<String>) -> Error {

@@ -38,6 +38,10 @@ impl Owner for Packs {
             Ok(reading)
         })
     }
+
+    fn advice_on_missing(&self) -> Option<&'static str> {
+        Some("if a cluster file has it under `packs`, run `howdah pack add` on it first")
+    }
 }
 
 impl Packs {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use howdah_model::ProjectName;
-use howdah_protocol::error::Problem;
+use howdah_protocol::dictionary::json_mistake;
 use howdah_protocol::registry::{
     Keeper, MAX_LISTING_BYTES, Publication, ResourceType, SourceFormat, SourceSettings,
     SourceToken, Withdrawal,
@@ -188,5 +188,5 @@ fn read_publication(file: &Path) -> Result<Publication> {
         }),
         false => serde_json::from_str(&text),
     };
-    read.map_err(|error| Problem::new("invalid-file", format!("{}: {error}", file.display())))
+    read.map_err(|error| json_mistake(&file.display().to_string(), &error))
 }

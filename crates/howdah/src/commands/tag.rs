@@ -9,6 +9,9 @@ use super::search::{parse, warn};
 use crate::terminal::Terminal;
 use crate::{Exit, Result, connect, view};
 
+/// A Chinese keyboard makes the second.
+const EQUALS: [char; 2] = ['=', '＝'];
+
 #[derive(clap::Subcommand)]
 pub(crate) enum Tag {
     /// Show a resource's capabilities, and where each comes from
@@ -60,7 +63,7 @@ impl Tag {
             return Ok(Exit::Failed);
         }
         let tagged = connect::to_running_server()?.tag(&request)?;
-        terminal.result(&tagged, &view::tag::tagged(&tagged))?;
+        terminal.result(&tagged, &view::tag::tagged(&tagged, &request))?;
         Ok(warn(&tagged.warnings, terminal))
     }
 }
@@ -72,9 +75,15 @@ impl Words {
             query: self.query,
             ..TagRequest::default()
         };
-        let is_resource = |word: &&String| word.contains('/') && !word.contains('=');
+        let is_resource = |word: &&String| word.contains('/') && !word.contains(EQUALS);
         let count = self.words.iter().take_while(is_resource).count();
         let (resources, tags) = self.words.split_at(count);
+        if let ([], [first, _, ..], None) = (resources, tags, &request.query)
+            && !first.contains(EQUALS)
+        {
+            let hint = format!("write TYPE/ID; did you mean `host/{first}`?");
+            return Err(invalid(format!("`{first}` names no resource")).with_hint(hint));
+        }
         for word in resources {
             request.resources.extend(names_in(word)?);
         }
@@ -84,7 +93,11 @@ impl Words {
             return Err(invalid(format!("`{word}` comes after a tag")).with_hint(hint));
         }
         for word in tags {
-            let (key, text) = word.split_once('=').unwrap_or((word.as_str(), ""));
+            let (key, text) = word.split_once(EQUALS).unwrap_or((word.as_str(), ""));
+            if key.is_empty() {
+                let hint = "write KEY=VALUE with no spaces, as in `disk=ssd`".to_owned();
+                return Err(invalid(format!("`{word}` has no key")).with_hint(hint));
+            }
             let value = json!((!text.is_empty()).then_some(text));
             if request.set.insert(key.to_owned(), value).is_some() {
                 return Err(invalid(format!("`{key}` is given twice")));

@@ -24,6 +24,10 @@ pub(crate) fn results(results: &SearchResults, request: &SearchRequest, query: &
     let found = count(total, "resource");
     text.line([dim(match results.hits.len() {
         _ if total == 0 => "Nothing matches.".to_owned(),
+        0 if request.offset >= total => format!(
+            "{found} in all; --offset {} is past the end.",
+            request.offset
+        ),
         shown if shown == 0 || shown == total => format!("{found} in all."),
         _ if end == total => format!("{} to {end} of {found}.", request.offset + 1),
         _ => format!(

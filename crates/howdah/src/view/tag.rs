@@ -1,6 +1,6 @@
 //! A resource's capabilities, and what a change of tags came to.
 
-use howdah_protocol::directory::{Origin, ResourceView, Tagged};
+use howdah_protocol::directory::{Origin, ResourceView, TagRequest, Tagged};
 use serde_json::Value;
 
 use super::{count, some_of};
@@ -39,15 +39,23 @@ pub(crate) fn resource(shown: &ResourceView) -> Text {
     text
 }
 
-pub(crate) fn tagged(tagged: &Tagged) -> Text {
+pub(crate) fn tagged(tagged: &Tagged, request: &TagRequest) -> Text {
     let same = match tagged.unchanged.len() {
         0 => String::new(),
         same => format!(" {} needed no change.", count(same, "other")),
     };
-    Text::of([plain(match tagged.changed.is_empty() {
+    let mut text = Text::of([plain(match tagged.changed.is_empty() {
         true => "Nothing changed.".to_owned(),
         false => format!("Changed the tags of {}.{same}", some_of(&tagged.changed)),
-    })])
+    })]);
+    let set = request.set.iter().map(|(key, given)| match given {
+        Value::Null => [cyan(key), dim("a plain tag")],
+        given => [cyan(key), plain(value(given))],
+    });
+    if !tagged.changed.is_empty() {
+        text.append(Text::columns(set).indented());
+    }
+    text
 }
 
 fn value(given: &Value) -> String {

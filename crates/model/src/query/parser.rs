@@ -9,7 +9,7 @@ pub const MAX_CONDITIONS: usize = 100;
 pub const MAX_DEPTH: usize = 16;
 
 /// The longer before its own start.
-const OPERATORS: [&str; 8] = ["==", "!=", "<=", ">=", "=", "<", ">", "~"];
+const OPERATORS: [&str; 9] = ["==", "!=", "<=", ">=", "=", "＝", "<", ">", "~"];
 const A_TERM: &str = "a word, `(` or a condition such as `disk=ssd`";
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -70,7 +70,7 @@ impl<'a> Parser<'a> {
         let mut parts = vec![self.signed()?];
         loop {
             self.skip_spaces();
-            if self.rest.is_empty() || self.rest.starts_with(')') || self.is_at("OR") {
+            if ends_terms(self.rest) || self.is_at("OR") {
                 return Ok(Query::all(parts));
             }
             self.take_keyword("AND");
@@ -107,7 +107,7 @@ impl<'a> Parser<'a> {
 
     fn term(&mut self) -> Result<Query> {
         let start = self.rest;
-        if start.is_empty() || start.starts_with(')') || self.is_at("OR") || self.is_at("AND") {
+        if ends_terms(start) || ["OR", "AND"].contains(&first_word(start)) {
             return Err(self.mistake(start, format!("expected {A_TERM}")));
         }
         let query = self.condition()?;
@@ -128,14 +128,14 @@ impl<'a> Parser<'a> {
         if let Some(query) = self.comparison(start, &head)? {
             return Ok(query);
         }
-        if is_quoted && self.take(":") {
+        if is_quoted && (self.take(":") || self.take("：")) {
             return self.likeness(&head);
         }
-        if !is_quoted && let Some((key, _)) = head.split_once(':') {
+        if !is_quoted && let Some((key, value)) = split_at_colon(&head) {
             if key.is_empty() {
                 return Err(self.mistake(start, "`:` needs a key before it, as in `rack:/r1`"));
             }
-            self.rest = &start[key.len() + 1..];
+            self.rest = &start[head.len() - value.len()..];
             return self.likeness(key);
         }
         if !is_quoted && self.rest.starts_with('!') {
@@ -253,15 +253,18 @@ impl<'a> Parser<'a> {
         word
     }
 
+    /// Unless it is in capitals, a keyword needs a term after it.
     fn is_at(&self, keyword: &str) -> bool {
-        let after = self.rest.strip_prefix(keyword);
-        after.is_some_and(|after| after.chars().next().is_none_or(is_boundary))
+        let word = first_word(self.rest);
+        let after = self.rest[word.len()..].trim_start();
+        let has_term = !ends_terms(after) && !after.starts_with(is_operator_sign);
+        word == keyword || has_term && word.eq_ignore_ascii_case(keyword)
     }
 
     /// Leaves no space ahead.
     fn take_keyword(&mut self, keyword: &str) -> bool {
         self.skip_spaces();
-        let is_taken = self.is_at(keyword) && self.take(keyword);
+        let is_taken = self.is_at(keyword) && self.take(first_word(self.rest));
         self.skip_spaces();
         is_taken
     }
@@ -282,6 +285,21 @@ impl<'a> Parser<'a> {
             message: message.to_string(),
         }
     }
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(is_boundary).next().unwrap_or_default()
+}
+
+fn ends_terms(rest: &str) -> bool {
+    rest.is_empty() || rest.starts_with(')')
+}
+
+/// After Chinese, a full-width colon is punctuation.
+fn split_at_colon(word: &str) -> Option<(&str, &str)> {
+    let is_key = |key: &str| !key.is_empty() && key.is_ascii() && !key.contains(':');
+    let wide = word.split_once('：').filter(|(key, _)| is_key(key));
+    wide.or_else(|| word.split_once(':'))
 }
 
 fn no_value(key: &str, operator: &str) -> String {
@@ -307,5 +325,5 @@ pub(super) fn is_boundary(letter: char) -> bool {
 }
 
 pub(super) fn is_operator_sign(letter: char) -> bool {
-    matches!(letter, '=' | '!' | '<' | '>' | '~')
+    matches!(letter, '=' | '＝' | '!' | '<' | '>' | '~')
 }

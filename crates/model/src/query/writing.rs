@@ -20,6 +20,9 @@ impl Display for Query {
             Self::Not(inner) => write!(formatter, "-{}", grouped(inner)),
             Self::Has(key) => write!(formatter, "has:{}", quoted(key)),
             Self::Value { key, test } => write_test(formatter, key, test),
+            Self::Word(Word::Start { text, .. }) if ["and", "or", "not"].contains(&&**text) => {
+                formatter.write_str(&in_quotes(text))
+            }
             Self::Word(Word::Start { text, .. } | Word::Pattern(text)) => formatter.write_str(text),
         }
     }
@@ -41,7 +44,7 @@ fn write_test(formatter: &mut Formatter<'_>, key: &str, test: &Test) -> fmt::Res
         Test::Contains(part) => ("~", format!("<in> {part}")),
         Test::Like(pattern) => (":", pattern.clone()),
     };
-    let key = match operator == ":" && key.contains(':') {
+    let key = match operator == ":" && key.contains([':', '：']) {
         true => in_quotes(key).into(),
         false => quoted(key),
     };

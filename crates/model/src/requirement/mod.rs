@@ -4,6 +4,8 @@ mod candidate;
 mod reading;
 mod verdict;
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
@@ -12,9 +14,10 @@ pub use verdict::{Refusal, Shortfall, Verdict, in_brief};
 
 use crate::query::{InvalidQuery, InvalidRequirement, MAX_CONDITIONS, MAX_QUERY_CHARACTERS, Query};
 use crate::yaml::Node;
-use crate::{Capabilities, Term};
+use crate::{Capabilities, FACT_KEYS, Term, near_miss};
 
-const OWN_SCOPE: &str = "capabilities:";
+/// Starts a key that looks at a host's own values.
+pub const OWN_SCOPE: &str = "capabilities:";
 /// Starts a key that looks at a host's groups.
 pub const GROUP_SCOPE: &str = "aggregate_instance_extra_specs:";
 
@@ -103,6 +106,31 @@ impl Requirement {
         hosts.into_iter().map(verdict).collect()
     }
 
+    /// Those of all its demands, in order.
+    pub fn conditions(&self) -> impl Iterator<Item = &Query> {
+        self.demands.iter().flat_map(|it| it.query.conditions())
+    }
+
+    /// A warning for each key that no host has, and that is nearly a fact or one that they have.
+    pub fn misspellings<'a>(&self, hosts: impl IntoIterator<Item = &'a Candidate>) -> Vec<String> {
+        let mut unseen = BTreeSet::from_iter(self.conditions().filter_map(Query::key));
+        let mut known = BTreeSet::from(FACT_KEYS.map(Cow::Borrowed));
+        for term in hosts.into_iter().flat_map(Candidate::terms) {
+            unseen.remove(&*term.key);
+            if unseen.is_empty() {
+                break;
+            }
+            known.insert(term.key);
+        }
+        let warning = |key| {
+            let nearest = near_miss(key, known.iter().map(|it| &**it))?;
+            Some(format!(
+                "no host has the key `{key}`; did you mean `{nearest}`?"
+            ))
+        };
+        unseen.into_iter().filter_map(warning).collect()
+    }
+
     pub(crate) fn to_node(&self) -> Node {
         match &self.written {
             Written::Query(text) => Node::text(text),
@@ -153,10 +181,6 @@ impl Requirement {
             specs.push((scoped_key.to_owned(), spec.to_owned()));
         }
         Ok(())
-    }
-
-    fn conditions(&self) -> impl Iterator<Item = &Query> {
-        self.demands.iter().flat_map(|it| it.query.conditions())
     }
 }
 

@@ -47,6 +47,10 @@ fn queries_that_find_the_host() {
         "gpus>0 OR (cores<32 AND NOT disk=nvme)",
         "library client hdfs node no?e*1",
         "文件系统 统 分",
+        "disk=ssd and rack=/r1 And not disk=nvme",
+        "disk=nvme or (rack=/r1)",
+        "type：host disk＝ssd \"hw:policy\"：dedi*",
+        "分布式：文件系统",
     ] {
         assert!(matches(text), "{text}");
     }
@@ -68,6 +72,12 @@ fn queries_that_do_not() {
         "ode",
         "cores",
         "文统",
+        "not rack=/r1",
+        "disk=ssd or",
+        "or disk=ssd",
+        "disk=ssd \"or\" rack=/r1",
+        "disk=ssd or = 1",
+        "type：pack",
     ] {
         assert!(!matches(text), "{text}");
     }
@@ -159,7 +169,8 @@ fn wildcards_fit_whole_texts() {
 fn any_text_is_refused_or_reads_back_as_it_is_written() {
     const PIECES: &[&str] = &[
         "disk", "ssd", "has", "16", "文件", " ", " ", " ", "=", "!=", ">=", "~", ":", ",", "-",
-        "(", ")", "\"", "'", "\\", "*", " OR ", " NOT ", "'<in> s'", "'!= 2'",
+        "(", ")", "\"", "'", "\\", "*", " OR ", " NOT ", "'<in> s'", "'!= 2'", "or", "not",
+        " and ", "：", "＝",
     ];
     let texts = vec(select(PIECES), 0..8).prop_map(|pieces| pieces.concat());
     let mut runner = TestRunner::deterministic();

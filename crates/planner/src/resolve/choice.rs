@@ -68,6 +68,7 @@ impl<'a> Choice<'a> {
             None if service.does_without(role) => Vec::new(),
             None => self.advised(service, diagnostics),
         };
+        self.report_misspellings(diagnostics);
         self.report_unfit(&hosts, diagnostics);
         hosts.into_iter().cloned().collect()
     }

@@ -138,6 +138,10 @@ impl Candidates {
         }
     }
 
+    pub(super) fn misspellings_in(&self, requirement: &Requirement) -> Vec<String> {
+        requirement.misspellings(self.all.values())
+    }
+
     /// Whether the host fits, or may prove to once it has an agent. Adding machines over SSH
     /// begins with a plan, which must not fail for want of their facts.
     pub(super) fn admits(&self, verdict: &Verdict) -> bool {

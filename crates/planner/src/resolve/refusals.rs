@@ -87,6 +87,19 @@ impl Choice<'_> {
         }
     }
 
+    /// Under `-`, a misspelt key would let the role onto the very hosts that it was to avoid.
+    pub(super) fn report_misspellings(&self, diagnostics: &mut Diagnostics) {
+        let stated = self.requirements.stated.into_iter();
+        for message in stated.flat_map(|it| self.placer.candidates().misspellings_in(it)) {
+            self.add(
+                Severity::Warning,
+                "doubtful-requirement",
+                message,
+                diagnostics,
+            );
+        }
+    }
+
     pub(super) fn report_waiting(&self, hosts: &[HostName], diagnostics: &mut Diagnostics) {
         if !hosts.is_empty() {
             let (role, sid) = (&self.slot.role.name, &self.wanted.entry.sid.value);

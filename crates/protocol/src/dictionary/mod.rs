@@ -24,7 +24,7 @@ pub use self::provider::{
     ProviderStatus, ProxySettings,
 };
 pub use self::reader::{
-    MAX_FILE_BYTES, Manner, Read, brief, is_definition_file, parse_json, read_file,
+    MAX_FILE_BYTES, Manner, Read, brief, is_definition_file, json_mistake, parse_json, read_file,
 };
 
 /// Whose a namespace is when nothing says otherwise.

@@ -57,11 +57,20 @@ pub fn read_file(file: &str, text: &str) -> Result<Vec<Read<Namespace>>, Problem
 }
 
 pub fn parse_json(file: &str, text: &str) -> Result<Value, Problem> {
-    serde_json::from_str(text.trim_start_matches('\u{FEFF}')).map_err(|error| {
-        let (line, column, message) = (error.line(), error.column().max(1), error.to_string());
-        let (cause, _) = message.rsplit_once(" at line ").unwrap_or((&message, ""));
-        invalid(format!("{file}:{line}:{column}: this is not JSON: {cause}"))
-    })
+    let read = serde_json::from_str(text.trim_start_matches('\u{FEFF}'));
+    read.map_err(|error| json_mistake(file, &error))
+}
+
+/// It starts with `FILE:LINE:COLUMN`.
+pub fn json_mistake(file: &str, error: &serde_json::Error) -> Problem {
+    let (line, column, message) = (error.line(), error.column().max(1), error.to_string());
+    let (cause, _) = message.rsplit_once(" at line ").unwrap_or((&message, ""));
+    let kind = if error.is_data() {
+        ""
+    } else {
+        "this is not JSON: "
+    };
+    invalid(format!("{file}:{line}:{column}: {kind}{cause}"))
 }
 
 /// The start of a user's text, for a message.

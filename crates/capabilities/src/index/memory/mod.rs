@@ -26,6 +26,7 @@ use tokio::sync::RwLock;
 use self::contents::Contents;
 use self::postings::Selection;
 use super::{Audience, Change, Index, Search};
+use crate::blocking;
 
 /// Further ones wait without a thread, so a flood of searches leaves the server some processor time.
 const READERS_AT_ONCE: u32 = 4;
@@ -51,7 +52,7 @@ impl MemoryIndex {
     ) -> Pending<'_, Result<T, Problem>> {
         Box::pin(async {
             let contents = Arc::clone(&self.contents).read_owned().await;
-            aside(move || work(&contents)).await
+            blocking(move || Ok(work(&contents))).await
         })
     }
 }
@@ -60,7 +61,7 @@ impl Index for MemoryIndex {
     fn apply(&self, changes: Vec<Change>) -> Pending<'_, Result<usize, Problem>> {
         Box::pin(async {
             let mut contents = Arc::clone(&self.contents).write_owned().await;
-            aside(move || contents.apply(changes)).await
+            blocking(move || Ok(contents.apply(changes))).await
         })
     }
 
@@ -113,10 +114,4 @@ fn answer(contents: &Contents, search: &Search) -> SearchResults {
         facets,
         warnings: Vec::new(),
     }
-}
-
-/// The work goes on to its end if the call is dropped.
-async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Problem> {
-    let outcome = tokio::task::spawn_blocking(work).await;
-    outcome.map_err(|error| Problem::new("internal", format!("the index has failed: {error}")))
 }

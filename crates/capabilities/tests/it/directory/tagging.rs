@@ -132,11 +132,13 @@ async fn a_refusal_names_the_cause_and_changes_no_resource() {
 #[tokio::test]
 async fn a_slip_of_the_finger_is_a_warning() {
     let server = with_apps().await;
-    let tags = json!({"enviroment": "test", "Team": "a", "term": "b", "owner": "c"});
+    let tags = json!({"enviroment": "test", "Team": "a", "term": "b", "owner": "c",
+        "team:a": null, "other:a": null});
     let warnings = server.set("app/blog", tags).await.unwrap().warnings;
     let expected = [
         ("Team", "team"),
         ("enviroment", "environment"),
+        ("team:a", "team=a"),
         ("term", "team"),
     ];
     let expected = expected.map(|(key, nearest)| {
@@ -245,6 +247,11 @@ async fn values_take_their_types_and_a_project_its_own_definitions() {
         .await
         .unwrap();
     assert_eq!(server.tags("flavor/b").await, json!({"hw:cores": 16}));
+    let bare = server.set("flavor/b", json!({"cores": "4"})).await.unwrap();
+    assert_eq!(
+        bare.warnings,
+        ["the dictionary does not define `cores`; did you mean `hw:cores`?"]
+    );
     for (tags, why) in [
         (
             json!({"hw:cores": "16"}),

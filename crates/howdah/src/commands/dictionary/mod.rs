@@ -3,10 +3,14 @@
 mod provider;
 mod transfer;
 
+use std::collections::BTreeSet;
+
 use clap::builder::NonEmptyStringValueParser;
 use howdah_client::Client;
 use howdah_model::{ProviderName, suggestion};
 use howdah_protocol::dictionary::{Namespace, NamespaceEdit, PartKind};
+use howdah_protocol::error::Problem;
+use howdah_protocol::registry::KnownType;
 
 use crate::terminal::Terminal;
 use crate::{Exit, Result, connect, view};
@@ -15,7 +19,7 @@ use crate::{Exit, Result, connect, view};
 pub(crate) enum Dictionary {
     /// List the namespaces that you may read
     List {
-        /// Only those that apply to this type, such as Howdah::Host
+        /// Only those that apply to this type, such as host or OS::Nova::Flavor
         #[arg(long, value_name = "TYPE")]
         resource_type: Option<String>,
         /// Only those of this provider
@@ -57,9 +61,14 @@ impl Dictionary {
                 resource_type,
                 provider,
             } => {
-                let mut namespaces = connect::to_running_server()?.namespaces()?;
+                let client = connect::to_running_server()?;
+                let types = resource_type
+                    .map(|name| types_meant_by(&client, &name))
+                    .transpose()?;
+                let mut namespaces = client.namespaces()?;
                 namespaces.retain(|it| {
-                    (resource_type.iter()).all(|wanted| it.resource_types.contains(wanted))
+                    (types.iter())
+                        .all(|wanted| wanted.iter().any(|one| it.resource_types.contains(one)))
                         && provider.iter().all(|wanted| it.provider == *wanted)
                 });
                 terminal.result(&namespaces, &view::dictionary::namespaces(&namespaces))
@@ -68,9 +77,11 @@ impl Dictionary {
                 name,
                 resource_type,
             } => {
-                let mut entry = connect::to_running_server()?.namespace(&name)?;
+                let client = connect::to_running_server()?;
+                let mut entry = client.namespace(&name)?;
                 if let Some(resource_type) = resource_type {
-                    entry.definition = as_for(&entry.definition, &resource_type)?;
+                    let types = types_meant_by(&client, &resource_type)?;
+                    entry.definition = as_for(&entry.definition, &resource_type, &types)?;
                 }
                 terminal.result(&entry, &view::dictionary::namespace(&entry))
             }
@@ -85,9 +96,28 @@ impl Dictionary {
     }
 }
 
-fn as_for(namespace: &Namespace, resource_type: &str) -> Result<Namespace> {
-    if namespace.association(resource_type).is_some() {
-        return Ok(namespace.for_resource_type(resource_type));
+/// The dictionary's types that a name stands for: itself, and those of a type such as `host`.
+fn types_meant_by(client: &Client, name: &str) -> Result<Vec<String>> {
+    let namespaces = client.namespaces()?.into_iter();
+    let mut known = BTreeSet::from_iter(namespaces.flat_map(|it| it.resource_types));
+    let mut meant = vec![name.to_owned()];
+    for KnownType { definition, .. } in client.resource_types()? {
+        if definition.name.eq_ignore_ascii_case(name) {
+            meant.extend_from_slice(&definition.dictionary_types);
+        }
+        known.extend(definition.dictionary_types);
+        known.insert(definition.name);
+    }
+    if !meant.iter().any(|it| known.contains(it)) {
+        let problem = Problem::new("not-found", format!("there is no type `{name}`"));
+        return Err(problem.with_hint(suggestion(name, known)));
+    }
+    Ok(meant)
+}
+
+fn as_for(namespace: &Namespace, resource_type: &str, meant: &[String]) -> Result<Namespace> {
+    if let Some(found) = meant.iter().find(|it| namespace.association(it).is_some()) {
+        return Ok(namespace.for_resource_type(found));
     }
     let types = namespace.associations.iter().map(|it| &it.name);
     let problem = namespace.lacks(PartKind::Association, resource_type);

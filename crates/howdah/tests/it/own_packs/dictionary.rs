@@ -45,6 +45,11 @@ fn definitions_travel_between_installations() {
     assert_mentions(&imported.expect_exit(0).stderr, ["did you mean `tags`?"]);
     insta::assert_snapshot!(here.succeed("dictionary show Acme::CPU --resource-type Flavor"));
     assert_eq!(here.json::<Value>("dictionary export Acme::CPU"), cpu());
+    here.succeed("registry add size --dictionary-type Flavor");
+    assert_mentions(
+        &here.succeed("dictionary show Acme::CPU --resource-type size"),
+        ["hw:cores"],
+    );
     here.write("out/Acme-CPU.json", "a file of the user's");
     for _ in 0..2 {
         let written = names(&here.json("dictionary export --out out"), "file");

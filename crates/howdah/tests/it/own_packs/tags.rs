@@ -86,6 +86,15 @@ fn every_own_type_is_tagged_and_found_at_once_by_those_who_may_read_it() {
         "tag set host/big2 disk=tape",
         "tag unset host/big3 zone",
         "match disk=ssd cores>=32",
+        "match disk=sdd or not rak:/r2",
+        "match --for service/demo/idle1",
+        "tag set host/small disk=hdd gpus＝2 gpu_vendor=amd environment:test",
+        "search type：host gpus>=2 gpu_vendor=amd --offset 1",
+        "tag set small zone=east",
+        "tag set host/small zone = east",
+        "tag set pack/IDLE/2 mine",
+        "dictionary list --resource-type host",
+        "dictionary list --resource-type Howdah::Hots",
     ];
     insta::assert_snapshot!(String::from_iter(commands.map(|it| site.transcript(it))));
 
@@ -184,6 +193,11 @@ fn roles_land_by_tags_and_stay_when_those_change() {
     let refusal = site.fail("plan demo.yaml");
     let (_, help) = refusal.split_once("  = help").unwrap();
     insta::assert_snapshot!(help);
+    site.cluster("n1, n2, n3, n4", &services("{where: disk=sdd}"));
+    assert_mentions(
+        &site.fail("plan demo.yaml"),
+        ["doubtful-requirement", "`disk` cannot be `sdd`"],
+    );
     site.cluster("n1, n2, n3, n4", &services("{where: disk=ssd}"));
     site.up();
     assert_eq!(
@@ -200,6 +214,15 @@ fn roles_land_by_tags_and_stay_when_those_change() {
     );
     assert_eq!((site.pids(), site.job_count()), (pids, jobs));
 
+    let publishing = "registry publish flavor flavors.json";
+    for (text, why) in [
+        ("", "flavors.json:1:1: this is not JSON"),
+        ("[\n{\"id\": 1}]", "flavors.json:2:8: invalid type"),
+        ("[]", "`howdah registry add`"),
+    ] {
+        site.write("flavors.json", text);
+        assert_mentions(&site.fail(publishing), [why]);
+    }
     site.succeed("registry add flavor");
     let specs = json!({"disk": "<or> ssd <or> nvme", "hw:cpu_policy": "dedicated"});
     let flavor = json!([{"id": "fast", "capabilities": {"vcpus": 4, "extra_specs": specs}}]);
@@ -207,7 +230,8 @@ fn roles_land_by_tags_and_stay_when_those_change() {
         "flavors.json",
         format!("\u{FEFF}{flavor:#}").replace('\n', "\r\n"),
     );
-    site.succeed("registry publish flavor flavors.json");
+    site.succeed(publishing);
+    site.succeed("tag set flavor/fast extra_specs=none tier=gold");
     for asked in ["--for flavor/fast", "{disk: ssd}", "disk=ssd"] {
         let matches: Value = site.json(&format!("match {asked}"));
         let fits = matches["hosts"]
@@ -217,5 +241,7 @@ fn roles_land_by_tags_and_stay_when_those_change() {
             .map(|it| it["fits"] == true);
         assert_eq!(Vec::from_iter(fits), [false, false, true, false], "{asked}");
     }
+    site.succeed("tag set flavor/fast capabilities:zone=west");
+    site.run("match --for flavor/fast --check").expect_exit(4);
     site.run("match gpus>99 --check").expect_exit(4);
 }

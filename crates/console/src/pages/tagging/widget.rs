@@ -56,7 +56,7 @@ impl Widget<'_> {
         let Capability { key, value, .. } = capability;
         let link = |Term { key: inner, text }: Term<'_>| {
             let text = text?;
-            let url = ui::search_url(&Query::equals(&*inner, &*text));
+            let url = ui::search_url(Query::equals(&*inner, &*text));
             let label = match inner.strip_prefix(&format!("{key}:")) {
                 Some(field) => format!("{field}: {text}"),
                 None if text.trim().is_empty() => format!("{text:?}"),
@@ -67,7 +67,7 @@ impl Widget<'_> {
         let terms = Term::all_of(key, value).into_iter();
         Html::of(&Row {
             key: match value.is_null() {
-                true => ui::link(key, ui::search_url(&Query::Has(key.clone()))),
+                true => ui::link(key, ui::search_url(Query::Has(key.clone()))),
                 false => Html::text(key),
             },
             values: terms.filter_map(link).collect(),

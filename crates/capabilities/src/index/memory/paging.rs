@@ -4,6 +4,7 @@
 //! and only those numbers are compared.
 
 use std::cmp::Ordering;
+use std::iter;
 
 use roaring::RoaringBitmap;
 
@@ -31,8 +32,20 @@ pub(super) fn page(
         return slots;
     }
     let scores = scores.filter(|_| search.sort.is_empty());
-    let mut ranks = Vec::from_iter(search.sort.iter().map(|key| ranks_by(contents, key)));
-    ranks.push(ranks_by_identity(contents));
+    let by_keys = search.sort.iter().map(|key| ranks_by(contents, key));
+    let mut ranks: Vec<Vec<u32>> = Vec::new();
+    let mut is_narrowing = scores.is_none();
+    for next in by_keys.chain(iter::once_with(|| ranks_by_identity(contents))) {
+        let has_ties = !is_narrowing || keep_best(&mut slots, &next, end);
+        // A later key can drop documents by itself only while all tie on the earlier ones.
+        is_narrowing &= slots
+            .iter()
+            .all(|it| next[*it as usize] == next[slots[0] as usize]);
+        ranks.push(next);
+        if !has_ties {
+            break;
+        }
+    }
     let order = |one: &Slot, other: &Slot| {
         let (one, other) = (*one as usize, *other as usize);
         let by_score = scores.map_or(Ordering::Equal, |it| it[other].total_cmp(&it[one]));
@@ -47,6 +60,17 @@ pub(super) fn page(
     let mut page = slots.split_off(search.offset);
     page.sort_unstable_by(order);
     page
+}
+
+/// Keeps the best `count`, and those that tie with them. Returns whether any two may tie.
+fn keep_best(slots: &mut Vec<Slot>, ranks: &[u32], count: usize) -> bool {
+    let mut theirs = Vec::from_iter(slots.iter().map(|slot| ranks[*slot as usize]));
+    let worst = *theirs.select_nth_unstable(count - 1).1;
+    slots.retain(|slot| ranks[*slot as usize] <= worst);
+    theirs.truncate(count);
+    theirs.sort_unstable();
+    theirs.dedup();
+    theirs.len() < slots.len()
 }
 
 fn ranks_by(contents: &Contents, sort: &SortKey) -> Vec<u32> {

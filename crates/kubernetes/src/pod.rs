@@ -277,7 +277,7 @@ impl Pod {
             State {
                 waiting: Some(cause),
                 ..
-            } if DEAD_ENDS.contains(&cause.reason.as_str()) => {
+            } if is_dead_end(&cause.reason, &cause.message) => {
                 let mut text = format!("its container {} cannot start: {cause}", container.name);
                 if cause.reason.contains("ImagePull") && cause.message.contains("/howdah/") {
                     text += "\n`howdah image build PACK --push REGISTRY` makes a pack's image";
@@ -390,5 +390,24 @@ impl Api {
             }
         }
         trouble.text + &obstacle.unwrap_or_default()
+    }
+}
+
+/// A busy kubelet waits only a second for its copy of a Secret or a ConfigMap, and then tries again.
+fn is_dead_end(reason: &str, message: &str) -> bool {
+    let is_late = message.contains("failed to sync") && message.contains("cache");
+    DEAD_ENDS.contains(&reason) && !is_late
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kubelet_whose_cache_is_late_is_waited_for() {
+        let reason = "CreateContainerConfigError";
+        let late = "failed to sync secret cache: timed out waiting for the condition";
+        assert!(!is_dead_end(reason, late));
+        assert!(is_dead_end(reason, "secret \"app\" not found"));
     }
 }
